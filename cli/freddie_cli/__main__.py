@@ -1,0 +1,3 @@
+from freddie_cli.main import main
+
+main()

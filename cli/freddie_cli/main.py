@@ -1,0 +1,91 @@
+"""Puts the commands together, and turns errors into one line and an exit status."""
+
+import logging
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import freddie_core
+from freddie_cli import (
+    al,
+    compare,
+    evaluate,
+    inspect,
+    plot,
+    plugins,
+    predict,
+    prepare,
+    search,
+    terminal,
+    train,
+    ui,
+)
+from freddie_core import FreddieError, InputError, registry
+from freddie_core.errors import first_line
+
+COMMANDS = (
+    predict.predict,
+    plot.plot,
+    compare.compare,
+    prepare.prepare,
+    inspect.inspect,
+    train.train,
+    evaluate.evaluate,
+    search.search,
+    al.al,
+    plugins.plugins,
+    ui.ui,
+)
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"freddie {freddie_core.__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Find Mercury's bow shock and magnetopause crossings in magnetometer data."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_options)
+    added = [command for command, _ in registry.offered("register_commands", terminal=terminal)]
+    for command in {command.__name__: command for command in (*COMMANDS, *added, *COMMANDS)}.values():
+        app.command()(command)
+    return app
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Gives the exit status."""
+    logger, handler = logging.getLogger("freddie_core"), terminal.Notes()
+    logger.addHandler(handler)
+    logger.propagate = False
+    try:
+        build_app()(arguments, prog_name="freddie")
+    except SystemExit as end:
+        return int(end.code or 0)
+    except FreddieError as error:
+        terminal.complain(str(error))
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+    except OSError as error:
+        terminal.complain(f"{error.filename}: {first_line(error)}" if error.filename else first_line(error))
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True
+    return 0
+
+
+def main() -> None:
+    # A job scheduler's request to stop gets the same clean-up as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run())

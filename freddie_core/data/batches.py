@@ -1,0 +1,91 @@
+"""Drawing training windows from a store, a whole batch in one gather."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from freddie_core.contracts import Framing
+from freddie_core.data.regions import BOUNDARIES, UNKNOWN, Region, runs
+from freddie_core.data.store import Orbit, Store
+from freddie_core.errors import InputError
+
+
+class Draw(NamedTuple):
+    """Where each window of a batch lies, as rows of the store. Every field is [batch]."""
+
+    first: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    """The rows of the window's orbit are `low` to `high`."""
+    time: np.ndarray
+    edge: np.ndarray
+    """The row just inside the crossing that the window was drawn for, if `inward` is not zero."""
+    inward: np.ndarray
+    """+1 if that crossing lies after its edge, -1 if before."""
+
+
+class Sampler:
+    """Draws windows: `edge_share` of them around an edge, the rest by class frequency to the power -`balance`."""
+
+    def __init__(
+        self,
+        store: Store,
+        orbits: Sequence[Orbit],
+        framing: Framing,
+        edge_share: float = 0,
+        balance: float = 0,
+    ) -> None:
+        self._store, self._framing = store, framing
+        tables = []
+        for orbit in orbits:
+            if framing.padded or orbit.seconds >= framing.span:
+                rows = store.rows(orbit)
+                start, stop, label = runs(store.labels[rows])
+                shared = np.tile([rows.start, rows.stop, orbit.start - rows.start], (len(start), 1))
+                tables.append(np.column_stack([rows.start + start, rows.start + stop, label, shared]))
+        table = np.concatenate(tables) if tables else np.zeros((0, 6), np.int64)
+        self._start, self._stop, label, self._low, self._high, self._epoch = table[table[:, 2] != UNKNOWN].T
+        if not len(label):
+            raise InputError(f"{store.path}: no labelled orbit is as long as one window of {framing.span} s")
+
+        seconds = self._stop - self._start
+        self.class_seconds = np.bincount(label, seconds, len(Region))
+        class_weight = np.maximum(self.class_seconds, 1) ** -balance
+        self._run_share = np.cumsum(seconds * class_weight[label])
+        self._crossings = np.flatnonzero(np.isin(label, BOUNDARIES))
+        self._edge_share = edge_share if len(self._crossings) else 0
+
+    def draw(self, count: int, rng: np.random.Generator) -> Draw:
+        span = self._framing.span
+        run = np.searchsorted(self._run_share, rng.random(count) * self._run_share[-1])
+        middle = rng.integers(self._start[run], self._stop[run])
+        edge, inward = middle, np.zeros(count, np.int64)
+        if self._edge_share:
+            at_edge = rng.random(count) < self._edge_share
+            run = np.where(at_edge, rng.choice(self._crossings, count), run)
+            inward = at_edge * rng.choice([-1, 1], count)
+            edge = np.where(inward > 0, self._start[run], self._stop[run] - 1)
+            middle = np.where(at_edge, edge + rng.integers(-2 * span // 5, 2 * span // 5 + 1, count), middle)
+        first = middle - span // 2
+        if not self._framing.padded:
+            first = np.clip(first, self._low[run], self._high[run] - span)
+        time = self._epoch[run] + first + self._framing.window // 2
+        return Draw(first, self._low[run], self._high[run], time, edge, inward)
+
+    def rows(self, draw: Draw) -> np.ndarray:
+        """[batch, span]"""
+        return draw.first[:, None] + np.arange(self._framing.span)
+
+    def values(self, draw: Draw, rows: np.ndarray) -> np.ndarray:
+        """[batch, window, columns], NaN outside each window's orbit."""
+        return self._gather(self._store.values, draw, rows[:, : self._framing.window], np.nan)
+
+    def labels(self, draw: Draw, rows: np.ndarray) -> np.ndarray:
+        """[batch, span]"""
+        return self._gather(self._store.labels, draw, rows, UNKNOWN)
+
+    def _gather(self, data: np.ndarray, draw: Draw, rows: np.ndarray, outside: float) -> np.ndarray:
+        gathered = data.take(rows, axis=0, mode="clip")
+        gathered[(rows < draw.low[:, None]) | (rows >= draw.high[:, None])] = outside
+        return gathered

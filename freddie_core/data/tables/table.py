@@ -1,0 +1,148 @@
+"""Rows of a table, with typed columns on request and errors that name the line."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+import polars as pl
+
+from freddie_core.data.clock import EARLIEST, FIRST_YEAR, LAST_YEAR, LATEST, MICROSECONDS
+from freddie_core.data.tables.times import TimeError, TimeReader, Times, from_parts
+from freddie_core.errors import InputError
+
+_NO_VALUE = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which column holds what. `header` is false if the line that was recognised is already data."""
+
+    columns: Mapping[str, int]
+    header: bool = True
+    numeric: tuple[str, ...] = ()
+    fixed_units: bool = False
+    """Whether the format itself sets the units, whatever the user says of other files."""
+
+
+def plain_name(cell: str) -> str:
+    """A column's name without case, punctuation, or a unit in brackets."""
+    return re.sub(r"[\W_]+", "", re.sub(r"[(\[][^()\[\]]*[)\]]\s*$", "", cell).lower())
+
+
+def locate(cells: Sequence[str], spellings: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """The column of each role that the header has, by the first of its spellings that appears."""
+    names = [plain_name(cell) for cell in cells]
+    found = {}
+    for role, options in spellings.items():
+        if name := next((option for option in options if option in names), None):
+            if names.count(name) > 1:
+                raise InputError(f"more than one column is named {cells[names.index(name)].strip()!r}")
+            found[role] = names.index(name)
+    return found
+
+
+def find_columns(
+    cells: Sequence[str],
+    required: Mapping[str, Sequence[str]],
+    optional: Mapping[str, Sequence[str]] | None = None,
+) -> Layout | None:
+    found = locate(cells, required)
+    return Layout({**found, **locate(cells, optional or {})}) if len(found) == len(required) else None
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    frame: pl.DataFrame
+    """One column a role."""
+    lines: np.ndarray
+    titles: Mapping[str, str]
+    clock: TimeReader
+    decimal_comma: bool = False
+    fixed_units: bool = False
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.frame.columns
+
+    def fail(self, row: int, cause: str) -> NoReturn:
+        raise InputError(f"{self.source}, line {self.lines[row]}: {cause}")
+
+    def refuse(self, bad: np.ndarray, role: str, cause: str) -> None:
+        """Fail at the first bad row, quoting its cell."""
+        if bad.any():
+            row = int(bad.argmax())
+            cell = self.frame[role][row]
+            shown = "an empty cell" if cell is None or cell == "" else repr(str(cell)[:40])
+            self.fail(row, f"{shown} in column {self.titles[role]} {cause}")
+
+    def text(self, role: str) -> pl.Series:
+        return self.frame[role].cast(pl.String).fill_null("").str.strip_chars()
+
+    def choices(self, role: str, meanings: Mapping[str, int], ignoring: str = "^$") -> np.ndarray:
+        lowered = {name.lower(): value for name, value in meanings.items()}
+        words = self.text(role).str.replace(ignoring, "").str.to_lowercase()
+        values = words.replace_strict(lowered, default=None, return_dtype=pl.Int64)
+        self.refuse(values.is_null().to_numpy(), role, f"is not one of {', '.join(meanings)}")
+        return values.to_numpy()
+
+    def numbers(self, role: str, required: bool = False) -> np.ndarray:
+        """NaN where a cell is empty."""
+        column = self.frame[role]
+        if not column.dtype.is_numeric():
+            text = self.text(role).str.replace("\N{MINUS SIGN}", "-", literal=True)
+            if self.decimal_comma:
+                self.refuse(text.str.contains(".", literal=True).to_numpy(), role, "mixes points and commas")
+                text = text.str.replace(",", ".", literal=True)
+            column = text.cast(pl.Float64, strict=False)
+            if column.has_nulls():
+                bad = column.is_null() & ~text.str.to_lowercase().is_in(_NO_VALUE)
+                self.refuse(bad.to_numpy(), role, "is not a plain number")
+        values = column.cast(pl.Float64).to_numpy()
+        if required:
+            self.refuse(~np.isfinite(values), role, "is not a number")
+        return values
+
+    def stamps(self, role: str, date_role: str | None = None) -> Times:
+        """Times from one column, or from a column of dates and one of times of day."""
+        column = self.text(date_role) + " " + self.text(role) if date_role else self.frame[role]
+        try:
+            return self.clock.read(column, self.decimal_comma)
+        except TimeError as error:
+            self.fail(error.row, f"{str(column[error.row])[:40]!r} in column {self.titles[role]} {error}")
+
+    def stamps_from(self, *roles: str) -> Times:
+        """Times from columns of year, day of year (or month and day), hour, minute and second."""
+        parts = [self.numbers(role, required=True) for role in roles]
+        try:
+            return from_parts(*parts)
+        except TimeError as error:
+            self.fail(error.row, f"the date or time {error}")
+
+    def times(self, *roles: str) -> np.ndarray:
+        """Microseconds since 1970, from one column or from the parts of a date. Every row must have one."""
+        stamps = self.stamps(roles[0]) if len(roles) == 1 else self.stamps_from(*roles)
+        self.refuse(stamps.empty, roles[0], "is not a time")
+        return self.in_range(stamps, roles[0])
+
+    def in_range(self, stamps: Times, role: str) -> np.ndarray:
+        seconds = stamps.microseconds // MICROSECONDS
+        outside = ~stamps.empty & ((seconds < EARLIEST) | (seconds >= LATEST))
+        self.refuse(outside, role, f"is outside {FIRST_YEAR} to {LAST_YEAR}")
+        return stamps.microseconds
+
+    def span_order(self, start: np.ndarray, stop: np.ndarray, slack: int = 0) -> np.ndarray:
+        """The rows in time order, after checking that each runs forward and none overlaps another."""
+        if (backwards := stop < start).any():
+            self.fail(int(backwards.argmax()), "the stop comes before the start")
+        order = np.unique(np.column_stack([start, stop]), axis=0, return_inverse=True)[1].argsort(kind="stable")
+        overlaps = start[order][1:] < stop[order][:-1] - slack
+        for at in np.flatnonzero(overlaps).tolist():
+            earlier, later = int(order[at]), int(order[at + 1])
+            if self.frame.row(earlier) != self.frame.row(later):
+                self.fail(later, f"overlaps line {self.lines[earlier]}")
+        return order[np.r_[True, ~overlaps]]

@@ -1,0 +1,169 @@
+"""Dates and times as people and programs write them. What could mean two things is refused."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from freddie_core.data.clock import DAY, EARLIEST, MICROSECONDS
+from freddie_core.errors import InputError
+
+DATE_ORDERS = ("dmy", "mdy")
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_TIME = (
+    r"(?:\s*[t\s/,]\s*(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d?(?:[.,]\d+)?))?\s*(?<half>am|pm)?)?"
+    r"\s*(?:z|utc|ut|gmt)?\s*(?:(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?$"
+)
+_DATES = (
+    r"^(?<year>\d{4})[-/.](?<month>\d\d?|[a-z]{3,9})[-/.](?<day>\d\d?)",
+    r"^(?<year>\d{4})[-/ ](?<ordinal>\d{3})",
+    r"^(?<first>\d\d?)[-/.](?<other>\d\d?)[-/.](?<year>\d{4}|\d\d)",
+    r"^(?<day>\d\d?)\.?[-\s](?<month>[a-z]{3,9})\.?[-\s](?<year>\d{4}|\d\d)",
+    r"^(?<month>[a-z]{3,9})\.?\s(?<day>\d\d?),?\s(?<year>\d{4})",
+)
+_SERIAL_OF_1970 = 25_569
+# Up to 2039: higher day counts may be Modified Julian Dates. From 2001: fewer seconds may be a spacecraft clock.
+_SERIAL_DAYS = (_SERIAL_OF_1970 + EARLIEST // DAY, 51_000)
+_UNIX_SECONDS = (1e9, 4.2e9)
+
+
+class Times(NamedTuple):
+    microseconds: np.ndarray
+    empty: np.ndarray
+    leap: np.ndarray
+    """Rows within a leap second, 23:59:60, which counted seconds have no room for."""
+
+
+class TimeError(Exception):
+    def __init__(self, bad: np.ndarray, cause: str) -> None:
+        super().__init__(cause)
+        self.row = int(bad.argmax())
+
+
+def _check(bad: np.ndarray, cause: str) -> None:
+    if bad.any():
+        raise TimeError(bad, cause)
+
+
+def from_parts(year: np.ndarray, *rest: np.ndarray) -> Times:
+    """From year, day of year (or month and day), hour, minute and second. Seconds may run past 0 to 60."""
+    *date, hour, minute, second = rest
+    whole = np.array([year, *date, hour, minute])
+    _check((whole % 1 != 0).any(0) | (whole < 0).any(0) | (year > 9_999), "has a part that is not a whole number")
+    first = (year - 1970).astype(np.int64).astype("datetime64[Y]")
+    if len(date) == 2:
+        _check((date[0] < 1) | (date[0] > 12), "has no such month")
+        first = first.astype("datetime64[M]") + (date[0] - 1).astype(np.int64)
+    days, limit = (period.astype("datetime64[D]").astype(np.int64) for period in (first, first + 1))
+    _check((date[-1] < 1) | (days + date[-1] > limit), "has no such day")
+    _check((hour > 24) | (minute > 60) | (np.abs(second) > 120), "has no such time of day")
+    minutes = ((days + date[-1] - 1) * 1_440 + hour * 60 + minute).astype(np.int64)
+    microseconds = minutes * 60 * MICROSECONDS + np.round(second * MICROSECONDS).astype(np.int64)
+    return Times(microseconds, np.zeros(len(year), bool), (hour == 23) & (minute == 59) & (second >= 60))
+
+
+def parse_time(text: str, date_order: str | None = None) -> int:
+    """One time that a user typed, in seconds. A bare date means its midnight."""
+    try:
+        times = TimeReader(date_order, needs_seconds=False).read(pl.Series([text]))
+        _check(times.empty, "is not a date")
+    except TimeError as error:
+        raise InputError(f"{text!r} {error}") from error
+    return int(times.microseconds[0]) // MICROSECONDS
+
+
+class TimeReader:
+    """Reads the time columns of one file, and remembers its order of day and month once a row has shown it."""
+
+    def __init__(self, date_order: str | None = None, needs_seconds: bool = True) -> None:
+        if date_order not in (None, *DATE_ORDERS):
+            raise InputError(f"unknown date order {date_order!r}; choose from: {', '.join(DATE_ORDERS)}")
+        self._order = date_order
+        self._needs_seconds = needs_seconds
+
+    def read(self, column: pl.Series, decimal_comma: bool = False) -> Times:
+        nowhere = np.zeros(len(column), bool)
+        if isinstance(column.dtype, pl.Datetime):
+            return Times(column.dt.epoch("us").fill_null(0).to_numpy(), column.is_null().to_numpy(), nowhere)
+        text = column.cast(pl.String).fill_null("")
+        if text.head(1).str.contains(r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?Z?$").all():
+            first = text[0]
+            pattern = f"%Y-%m-%d{first[10]}%H:%M:%S%.f{'Z' * first.endswith('Z')}"
+            quick = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+            if not quick.has_nulls() and (quick.dt.year() > 999).all():
+                leap = text.str.contains("23:59:60", literal=True).to_numpy()
+                return Times(quick.dt.epoch("us").to_numpy(), nowhere, leap)
+
+        text = text.str.strip_chars().str.to_lowercase()
+        empty = text.is_in(["", "nat", "nan"]).to_numpy()
+        numbers = (text.str.replace(",", ".") if decimal_comma else text).cast(pl.Float64, strict=False)
+        if not empty.all() and not numbers.filter(~empty).has_nulls():
+            return Times(_from_numbers(numbers.to_numpy(), empty), empty, nowhere)
+        return self._from_text(text, empty)
+
+    def _from_text(self, text: pl.Series, empty: np.ndarray) -> Times:
+        parts = {name: np.full(len(text), np.nan) for name in _PARTS}
+        for date in _DATES:
+            rows = np.flatnonzero(np.isnan(parts["year"]) & ~empty)
+            for name, cells in text[rows].str.extract_groups(date + _TIME).struct.unnest().to_dict().items():
+                parts[name][rows] = _part_values(name, cells)
+        _check(np.isnan(parts["year"]) & ~empty, "is not a date and time; write it like 2011-04-18T04:43:10")
+        if self._needs_seconds and np.isnan(parts["second"]).all():
+            _check(~empty, "has no seconds, like the rest of its column; save the times with their seconds")
+        self._settle_day_and_month(parts)
+
+        year = np.where(parts["year"] < 100, parts["year"] + np.where(parts["year"] < 70, 2000, 1900), parts["year"])
+        hour, minute, second = (np.nan_to_num(parts[name]) for name in ("hour", "minute", "second"))
+        hour = np.where(np.isnan(parts["half"]), hour, hour % 12 + parts["half"])
+        _check((minute > 59) | (second >= 61), "has no such time of day")
+        year, month, day, ordinal = (
+            np.nan_to_num(part, nan=1) for part in (year, parts["month"], parts["day"], parts["ordinal"])
+        )
+        by_ordinal, by_month = (
+            from_parts(year, ordinal, hour, minute, second),
+            from_parts(year, month, day, hour, minute, second),
+        )
+        zone = np.nan_to_num(parts["sign"] * (parts["zone_hour"] * 60 + np.nan_to_num(parts["zone_minute"])))
+        local = np.where(np.isnan(parts["ordinal"]), by_month.microseconds, by_ordinal.microseconds)
+        return Times(local - zone.astype(np.int64) * 60 * MICROSECONDS, empty, by_month.leap)
+
+    def _settle_day_and_month(self, parts: dict[str, np.ndarray]) -> None:
+        first, other = parts["first"], parts["other"]
+        if self._order is None:
+            self._order = "dmy" if (first > 12).any() else "mdy" if (other > 12).any() else None
+        written = ~np.isnan(first)
+        if self._order is None:
+            _check(
+                written & (first != other),
+                "could have its day and month swapped; write the year first, or give --date-order dmy or mdy",
+            )
+        day, month = (other, first) if self._order == "mdy" else (first, other)
+        parts["day"][written], parts["month"][written] = day[written], month[written]
+
+
+_PARTS = "year month day ordinal first other hour minute second half sign zone_hour zone_minute".split()  # noqa: SIM905
+_WORDS = {"am": 0, "pm": 12, "+": 1, "-": -1} | {month: number for number, month in enumerate(_MONTHS, 1)}
+
+
+def _part_values(name: str, cells: pl.Series) -> np.ndarray:
+    numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if name in ("month", "half", "sign"):
+        # An unknown month's name becomes month 0, which is refused with the other impossible dates.
+        words = cells.str.slice(0, 3).replace_strict(_WORDS, default=0, return_dtype=pl.Float64)
+        numbers = numbers.zip_with(numbers.is_not_null() | cells.is_null(), words)
+    return numbers.to_numpy()
+
+
+def _from_numbers(numbers: np.ndarray, empty: np.ndarray) -> np.ndarray:
+    usual = np.median(numbers[~empty])
+    _check(~empty & ~(np.abs(numbers) < 1e11), "is not a time in a known unit; write it like 2011-04-18T04:43:10")
+    numbers = np.where(empty, usual, numbers)
+    if _UNIX_SECONDS[0] <= usual < _UNIX_SECONDS[1]:
+        return np.round(numbers * 1e3).astype(np.int64) * 1_000
+    if not _SERIAL_DAYS[0] <= usual < _SERIAL_DAYS[1]:
+        _check(~empty, "is neither Unix seconds nor a spreadsheet date; write it like 2011-04-18T04:43:10")
+    decimals = next((n for n in range(9) if np.array_equal(numbers.round(n), numbers)), 9)
+    if decimals < 5:
+        _check(~empty, "is a spreadsheet date rounded to more than a second; save the times as text")
+    seconds = np.round((numbers - _SERIAL_OF_1970) * DAY, 3 if decimals == 9 else 0)
+    return np.round(seconds * 1e3).astype(np.int64) * 1_000

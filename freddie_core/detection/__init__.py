@@ -1,0 +1,1 @@
+"""Probabilities become regions, and regions a catalogue of crossings."""

@@ -1,0 +1,125 @@
+"""Detections as tables: crossings, passages, regions and probabilities."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+import freddie_core
+from freddie_core.data.lists import CUT_START, CUT_STOP
+from freddie_core.data.regions import NAMES, UNKNOWN, region_name, runs
+from freddie_core.detection.crossings import Edge, Found
+from freddie_core.detection.detector import Detection
+from freddie_core.detection.passages import find_passages
+from freddie_core.learning.model import Model
+
+_TIME = pl.Datetime("ms")
+_CROSSING_COLUMNS = {
+    "start": _TIME,
+    "stop": _TIME,
+    "boundary": pl.String,
+    "direction": pl.String,
+    "confidence": pl.Float64,
+    "x_mso_km": pl.Float64,
+    "y_mso_km": pl.Float64,
+    "z_mso_km": pl.Float64,
+    "flags": pl.String,
+    "start_low": _TIME,
+    "start_high": _TIME,
+    "stop_low": _TIME,
+    "stop_high": _TIME,
+    "standoff_radii": pl.Float64,
+    "model": pl.String,
+    "model_version": pl.String,
+    "freddie_version": pl.String,
+}
+_PASSAGE_COLUMNS = {"time": _TIME, "boundary": pl.String, "direction": pl.String, "crossing_start": _TIME}
+_REGION_COLUMNS = {"start": _TIME, "stop": _TIME, "region": pl.String}
+
+
+@dataclass
+class Catalogue:
+    """Collects detections that arrive in time order."""
+
+    model: Model
+    with_passages: bool = False
+    spikes: list[tuple[int, int]] = field(default_factory=list)
+    _crossings: list[tuple] = field(default_factory=list)
+    _passages: list[tuple] = field(default_factory=list)
+    _regions: list[list[int]] = field(default_factory=list)
+
+    def add(self, detection: Detection) -> None:
+        self.spikes += detection.spikes
+        for found in detection.crossings:
+            self._crossings.append(self._row(found))
+            if self.with_passages:
+                self._passages += [
+                    (p.start, p.boundary.name, p.direction, found.crossing.start)
+                    for p in find_passages(detection.stretch, found)
+                ]
+        starts, stops, labels = runs(detection.regions[detection.rows])
+        for start, stop, label in np.column_stack([starts + detection.start, stops + detection.start, labels]).tolist():
+            if label != UNKNOWN:
+                self._add_region(start, stop, label)
+
+    def _add_region(self, start: int, stop: int, label: int) -> None:
+        if self._regions and self._regions[-1][1:] == [start, label]:
+            self._regions[-1][1] = stop
+            return
+        if self._regions and self._regions[-1][1] < start:
+            self._regions.append([self._regions[-1][1], start, UNKNOWN])
+        self._regions.append([start, stop, label])
+
+    def _row(self, found: Found) -> tuple:
+        crossing, calibration = found.crossing, self.model.card.calibration
+        middle = np.array([(crossing.start + crossing.stop) // 2])
+        standoff = self.model.planet.standoff(crossing.boundary, middle, found.position[None].astype(np.float64))
+
+        def interval(edge: Edge) -> tuple[int | None, int | None]:
+            return (None, None) if edge.cut else edge.interval(calibration.tails[crossing.boundary.name])
+
+        return (
+            crossing.start,
+            crossing.stop,
+            crossing.boundary.name,
+            crossing.direction,
+            round(found.confidence(calibration), 3),
+            *(round(float(km), 1) for km in found.position),
+            " ".join(flag for flag, edge in ((CUT_START, found.start), (CUT_STOP, found.stop)) if edge.cut) or None,
+            *interval(found.start),
+            *interval(found.stop),
+            round(float(standoff[0]), 3),
+            self.model.title,
+            self.model.version,
+            freddie_core.__version__,
+        )
+
+    def crossings(self) -> pl.DataFrame:
+        return _frame(self._crossings, _CROSSING_COLUMNS)
+
+    def passages(self) -> pl.DataFrame:
+        return _frame(self._passages, _PASSAGE_COLUMNS)
+
+    def regions(self) -> pl.DataFrame:
+        return _frame([(start, stop, region_name(label)) for start, stop, label in self._regions], _REGION_COLUMNS)
+
+    def gaps(self) -> int:
+        return sum(label == UNKNOWN for _, _, label in self._regions)
+
+    def seconds(self) -> int:
+        return sum(stop - start for start, stop, label in self._regions if label != UNKNOWN)
+
+
+def probability_table(detection: Detection) -> pl.DataFrame:
+    """One row for each second that has a prediction."""
+    regions = detection.regions[detection.rows]
+    known = np.flatnonzero(regions != UNKNOWN)
+    columns = dict(zip(NAMES, detection.probabilities[detection.rows][known].T, strict=True))
+    time = pl.Series((detection.start + known) * 1_000).cast(_TIME)
+    return pl.DataFrame({"time": time, **columns, "region": pl.Series(NAMES).gather(regions[known])})
+
+
+def _frame(rows: list[tuple], columns: dict) -> pl.DataFrame:
+    times = [name for name, kind in columns.items() if kind == _TIME]
+    frame = pl.DataFrame(rows, schema=columns | dict.fromkeys(times, pl.Int64), orient="row")
+    return frame.with_columns((pl.col(times) * 1_000).cast(_TIME))

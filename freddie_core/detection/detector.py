@@ -1,0 +1,92 @@
+"""The whole way from measurements to crossings, over a stretch or over a recording of any length."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from freddie_core.data.clock import iso
+from freddie_core.data.quality import clean, frame_fault
+from freddie_core.data.recording import Recording, Stretch
+from freddie_core.data.series import is_measured
+from freddie_core.detection.crossings import Found, find_crossings
+from freddie_core.detection.decoding import decode
+from freddie_core.detection.stitching import OnWindows, predict_probabilities
+from freddie_core.errors import InputError
+from freddie_core.learning.model import Model
+from freddie_core.progress import Progress, silent
+
+_BLOCK = 2**18  # seconds
+# Context on either side of a block: more than the longest listed crossing (three hours) and a window.
+MARGIN = 20_000
+
+
+@dataclass(frozen=True)
+class Detection:
+    """What the model makes of `start` to `stop`. Its arrays belong to `stretch`, which may reach farther."""
+
+    start: int
+    stop: int
+    stretch: Stretch
+    probabilities: np.ndarray
+    regions: np.ndarray
+    spikes: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.start - self.stretch.start, self.stop - self.stretch.start)
+
+    @cached_property
+    def crossings(self) -> list[Found]:
+        """Those that start within `start` to `stop`, in time order."""
+        found = find_crossings(self.stretch, self.probabilities, self.regions)
+        return sorted((f for f in found if self.start <= f.crossing.start < self.stop), key=lambda f: f.crossing)
+
+
+def detect(
+    model: Model,
+    stretch: Stretch,
+    decoder: str = "ordered",
+    hop: int | None = None,
+    on_windows: OnWindows | None = None,
+) -> Detection:
+    """For measurements that are already clean, as a store's are."""
+    probabilities = predict_probabilities(model, stretch, hop, on_windows)
+    return Detection(stretch.start, stretch.stop, stretch, probabilities, decode(probabilities, decoder))
+
+
+def detect_between(
+    model: Model,
+    recording: Recording,
+    start: int,
+    stop: int,
+    decoder: str = "ordered",
+    limits: tuple[int, int] | None = None,
+) -> Detection:
+    """One part of a recording, cleaned and with its context. No data lies within a margin outside `limits`."""
+    low, high = start - MARGIN, stop + MARGIN
+    raw = recording.read(max(low, limits[0]), min(high, limits[1])) if limits else recording.read(low, high)
+    cleaned = clean(raw.values, model.planet)
+    where = f"the data from {iso(start)} to {iso(stop)}"
+    if fault := frame_fault(cleaned.values, model.planet):
+        raise InputError(f"{where} cannot be MSO km and nT: {fault}")
+    with_spread = np.isfinite(raw.values[:, -1]).sum() if recording.columns == 9 else 0
+    model.require_spread(with_spread >= is_measured(raw.values).sum() / 2 and recording.columns == 9, where)
+    spikes = tuple((raw.start + a, raw.start + b) for a, b in cleaned.spikes if start <= raw.start + a < stop)
+    return replace(detect(model, Stretch(raw.start, cleaned.values), decoder), start=start, stop=stop, spikes=spikes)
+
+
+def detect_all(
+    model: Model, recording: Recording, decoder: str = "ordered", progress: Progress = silent
+) -> Iterator[Detection]:
+    """A recording in blocks of bounded size, in time order."""
+    spans = recording.spans(slack=MARGIN)
+    done, total = 0, sum(stop - start for start, stop in spans)
+    for first, last in spans:
+        for start in range(first, last, _BLOCK):
+            progress("Predicting", done, total)
+            stop = min(start + _BLOCK, last)
+            yield detect_between(model, recording, start, stop, decoder, (first, last))
+            done += stop - start
+    progress("Predicting", total, total)

@@ -1,0 +1,1 @@
+"""Scores per second, per crossing and per window."""

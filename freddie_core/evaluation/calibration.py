@@ -1,0 +1,89 @@
+"""Making the confidence and the edge intervals mean what they say, on orbits that a model has not seen."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from freddie_core.data.regions import BOUNDARIES, Region
+from freddie_core.detection.crossings import TOLERANCE
+from freddie_core.detection.detector import Detection
+from freddie_core.evaluation.scoring import OrbitScore
+from freddie_core.learning.model import Calibration
+
+COVERAGE = 0.8
+_FEWEST_CROSSINGS = 40
+_CONFIDENCE_BANDS = (0, 0.2, 0.4, 0.6, 0.8, 1)
+
+
+class Trial(NamedTuple):
+    """One predicted crossing against the list."""
+
+    boundary: Region
+    log_odds: float
+    right: bool
+    tails: tuple[float, ...]
+    """For each listed edge, the largest tail whose interval holds it. Empty if the crossing is false."""
+
+
+def trials_of(detection: Detection, score: OrbitScore) -> list[Trial]:
+    listed = {predicted[:3]: true for true, predicted in score.pairing.pairs}
+    false = {crossing[:3] for crossing in score.pairing.false}
+    trials = []
+    for found in detection.crossings:
+        key, boundary = found.crossing[:3], found.crossing.boundary
+        if found.start.cut or found.stop.cut:
+            continue
+        if true := listed.get(key):
+            right = max(abs(true.start - found.start.time), abs(true.stop - found.stop.time)) <= TOLERANCE
+            tails = found.start.tail_holding(true.start), found.stop.tail_holding(true.stop)
+            trials.append(Trial(boundary, found.log_odds(), right, tails))
+        elif key in false:
+            trials.append(Trial(boundary, found.log_odds(), False, ()))
+    return trials
+
+
+def calibrate(trials: Sequence[Trial]) -> Calibration:
+    tails = {boundary.name: _tails(trials, boundary) for boundary in BOUNDARIES}
+    if len(trials) < _FEWEST_CROSSINGS or not all(map(len, tails.values())):
+        return Calibration()
+    log_odds, right = np.array([t.log_odds for t in trials]), np.array([t.right for t in trials])
+
+    def misfit(line: np.ndarray) -> float:
+        logits = line[0] * log_odds + line[1]
+        return float(np.logaddexp(0, np.where(right, -logits, logits)).sum() + 0.5 * ((line - [1, 0]) ** 2).sum())
+
+    slope, intercept = minimize(misfit, [1.0, 0.0]).x
+    return Calibration(
+        tails={name: max(float(np.quantile(values, 1 - COVERAGE)), 1e-3) for name, values in tails.items()},
+        slope=float(slope),
+        intercept=float(intercept),
+        crossings=len(trials),
+    )
+
+
+def check_calibration(groups: Sequence[tuple[Calibration, Sequence[Trial]]]) -> dict[str, Any]:
+    """How often the intervals hold the listed edge, and how often each band of confidence is right."""
+    report: dict[str, Any] = {}
+    for boundary in BOUNDARIES:
+        held = np.concatenate([_tails(trials, boundary) >= c.tails[boundary.name] for c, trials in groups])
+        report[f"{boundary.name}_interval_coverage"] = float(held.mean()) if len(held) else None
+    confidence = np.array([expit(c.slope * t.log_odds + c.intercept) for c, trials in groups for t in trials])
+    right = np.array([t.right for _, trials in groups for t in trials])
+    band = np.digitize(confidence, _CONFIDENCE_BANDS[1:-1])
+    report["confidence_bands"] = [
+        {
+            "band": list(_CONFIDENCE_BANDS[index : index + 2]),
+            "crossings": int((band == index).sum()),
+            "confidence": float(confidence[band == index].mean()),
+            "right": float(right[band == index].mean()),
+        }
+        for index in np.unique(band).tolist()
+    ]
+    return report
+
+
+def _tails(trials: Sequence[Trial], boundary: Region) -> np.ndarray:
+    return np.array([tail for trial in trials if trial.boundary == boundary for tail in trial.tails])

@@ -1,0 +1,140 @@
+"""Scoring orbits, one at a time and pooled."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from freddie_core import registry
+from freddie_core.data.clock import iso
+from freddie_core.data.labels import EdgeList, RegionList, label_orbit
+from freddie_core.data.regions import UNKNOWN, USUAL_ORBIT, common_spans
+from freddie_core.data.store import Orbit, Store
+from freddie_core.detection.detector import detect
+from freddie_core.errors import InputError
+from freddie_core.evaluation.events import Pairing, crossings_in, event_scores, pair, region_order
+from freddie_core.evaluation.seconds import CLASSES, Curves, confusion, confusion_matrices, second_scores
+from freddie_core.evaluation.windows import WindowScores
+from freddie_core.learning.model import Model
+from freddie_core.progress import Progress, counted, silent
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class OrbitScore:
+    start: int
+    confusion: np.ndarray
+    pairing: Pairing
+    ordered: bool
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    orbits: list[OrbitScore]
+    curves: dict[str, Any]
+    windows: dict[str, Any] | None = None
+
+    def document(self) -> dict[str, Any]:
+        counts = np.sum([orbit.confusion for orbit in self.orbits], axis=0)
+        return {
+            **pooled(self.orbits),
+            "orbits": len(self.orbits),
+            "seconds": int(counts.sum()),
+            "intervals": bootstrap(self.orbits),
+            "confusion": confusion_matrices(counts),
+            "curves": self.curves,
+            "windows": self.windows,
+            "by_orbit": [
+                {
+                    "start": iso(o.start),
+                    "macro_f1": second_scores(o.confusion)["macro_f1"],
+                    "ordered": o.ordered,
+                }
+                for o in self.orbits
+            ],
+        }
+
+
+def score_orbit(start: int, true: np.ndarray, predicted: np.ndarray) -> OrbitScore:
+    scored = true != UNKNOWN
+    pairing = pair(crossings_in(true, scored, start), crossings_in(predicted, scored, start))
+    return OrbitScore(start, confusion(true, predicted), pairing, region_order(predicted) == USUAL_ORBIT)
+
+
+def pooled(orbits: Sequence[OrbitScore]) -> dict[str, Any]:
+    return {
+        **second_scores(np.sum([orbit.confusion for orbit in orbits], axis=0)),
+        **event_scores([orbit.pairing for orbit in orbits]),
+        "ordered": float(np.mean([orbit.ordered for orbit in orbits])),
+    }
+
+
+def numbers(scores: dict[str, Any]) -> dict[str, float]:
+    """The scores that are one number each."""
+    return {name: value for name, value in scores.items() if isinstance(value, float)}
+
+
+def bootstrap(orbits: Sequence[OrbitScore], rounds: int = 1_000) -> dict[str, list[float]]:
+    """95 % intervals, from drawing orbits with replacement."""
+    draws = np.random.default_rng(0).integers(len(orbits), size=(rounds, len(orbits)))
+    samples = [numbers(pooled([orbits[index] for index in draw])) for draw in draws.tolist()]
+    return {
+        name: np.percentile([sample[name] for sample in samples if name in sample], [2.5, 97.5]).tolist()
+        for name in numbers(pooled(orbits))
+    }
+
+
+def quick_scores(model: Model, store: Store, orbits: Sequence[Orbit]) -> dict[str, float]:
+    """The pooled scores alone, for choosing between models."""
+    scores = [score_orbit(o.start, store.labels_of(o), detect(model, store.stretch(o)).regions) for o in orbits]
+    return numbers(pooled(scores))
+
+
+def evaluate_model(
+    model: Model,
+    store: Store,
+    orbits: Sequence[Orbit],
+    decoder: str = "ordered",
+    hop: int | None = None,
+    progress: Progress = silent,
+) -> Evaluation:
+    model.require_spread(store.contents.columns == 9, str(store.path))
+    if seen := orbits_trained_on(model, store, orbits):
+        log.warning("the model was trained on %d of these %d orbits, which flatters it", seen, len(orbits))
+    scores, curves, windows = [], Curves(), WindowScores(model.card.framing, hop)
+    for orbit in counted(orbits, "Scoring", progress):
+        labels = store.labels_of(orbit)
+        detection = detect(model, store.stretch(orbit), decoder, hop, partial(windows.add, labels))
+        scores.append(score_orbit(orbit.start, labels, detection.regions))
+        curves.add(labels, detection.probabilities)
+    return Evaluation(scores, curves.points(), windows.scores())
+
+
+def orbits_trained_on(model: Model, store: Store, orbits: Sequence[Orbit]) -> int:
+    if model.card.simulated != store.contents.simulated:
+        return 0
+    spans = list(model.card.trained_on)
+    # Orbits from different sources are cut some minutes apart; that much overlap is no leak.
+    return sum(sum(b - a for a, b in common_spans([(o.start, o.stop)], spans)) > o.seconds / 20 for o in orbits)
+
+
+def evaluate_lists(
+    predictions: Sequence[RegionList | EdgeList], name: str, store: Store, orbits: Sequence[Orbit]
+) -> Evaluation:
+    gravity = registry.planets[store.contents.planet].gravity
+    scores, curves, covered = [], Curves(), 0
+    for orbit in orbits:
+        labels = store.labels_of(orbit)
+        predicted = label_orbit(predictions, store.stretch(orbit), gravity)
+        scores.append(score_orbit(orbit.start, labels, predicted))
+        curves.add(labels, np.eye(CLASSES + 1, CLASSES, dtype=np.float32)[predicted])
+        covered += bool((predicted != UNKNOWN).any())
+    if not covered:
+        raise InputError(f"{name}: overlaps none of the {len(orbits)} orbits to be scored")
+    if covered < len(orbits):
+        log.warning("%s says nothing of %d orbits, whose seconds count as wrong", name, len(orbits) - covered)
+    return Evaluation(scores, curves.points())

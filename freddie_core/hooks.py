@@ -1,0 +1,72 @@
+"""The hooks that a plugin may implement. Each returns or yields what the plugin adds.
+
+A hook is called only when something of its kind is needed, so keep heavy imports inside it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from freddie_core import contracts
+
+ENTRY_POINT = "freddie"
+hookspec = pluggy.HookspecMarker(ENTRY_POINT)
+hookimpl = pluggy.HookimplMarker(ENTRY_POINT)
+
+
+@hookspec
+def register_datasets() -> Iterable[contracts.Dataset]:
+    """Sources of measurements, for `--dataset`."""
+    return ()
+
+
+@hookspec
+def register_architectures() -> Iterable[contracts.Architecture]:
+    """Networks, for `--arch`."""
+    return ()
+
+
+@hookspec
+def register_acquisitions() -> Iterable[contracts.Acquisition]:
+    """Rules that choose orbits to label, for `--acquisition`."""
+    return ()
+
+
+@hookspec
+def register_schedules() -> Iterable[contracts.Schedule]:
+    """Rules for how many orbits a round adds, for `--schedule`."""
+    return ()
+
+
+@hookspec
+def register_features() -> Iterable[contracts.Feature]:
+    """Groups of model inputs."""
+    return ()
+
+
+@hookspec
+def register_planets() -> Iterable[contracts.Planet]:
+    """The geometry that datasets and models refer to by name."""
+    return ()
+
+
+@hookspec
+def register_list_formats() -> Iterable[contracts.ListFormat]:
+    """Readers of published crossing lists."""
+    return ()
+
+
+@hookspec
+def register_models() -> Iterable[contracts.ShippedModel]:
+    """Trained models, for `--model`."""
+    return ()
+
+
+@hookspec
+def register_commands(terminal: contracts.Terminal) -> Iterable[Callable[..., None]]:
+    """Functions with Typer parameters; each becomes the command of its name."""
+    return ()

@@ -1,0 +1,1 @@
+"""Settings, the model, its file, and the one training loop."""

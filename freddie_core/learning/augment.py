@@ -1,0 +1,96 @@
+"""Changes to a training window that leave it physically plausible, and its labels true."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from freddie_core.contracts import Planet, Windows
+from freddie_core.data.batches import Draw, Sampler
+from freddie_core.data.regions import UNKNOWN, Region
+from freddie_core.data.series import POSITION
+
+_STRETCH = 0.25  # log of the largest change of speed
+_EXTRA_PASSAGE_SHARE = 0.5
+_TWIST_SHARE = 0.7
+_GAP_SHARE = 0.2
+_FIELD_GAIN, _POSITION_GAIN = 0.15, 0.03  # standard deviations of their logs
+_COARSE = 32  # seconds; the twist changes slowly
+
+
+def replayed(sampler: Sampler, draw: Draw, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Values and labels of windows played faster, slower or backwards, some with extra passages or a gap."""
+    rows = sampler.rows(draw)
+    count, span = rows.shape
+    speed = np.exp(rng.uniform(-_STRETCH, _STRETCH, (count, 1)))
+    speed *= rng.choice([-1, 1], (count, 1))
+    rows = rows[:, [span // 2]] + np.rint((np.arange(span) - span // 2) * speed).astype(np.int64)
+    values, labels = sampler.values(draw, rows), sampler.labels(draw, rows)
+
+    chosen = (draw.inward != 0) & (rng.random(count) < _EXTRA_PASSAGE_SHARE)
+    if chosen.any():
+        part = Draw(*(field[chosen] for field in draw))
+        field_rows, labels[chosen] = _with_extra_passages(sampler, part, rows[chosen], rng)
+        values[chosen, :, POSITION.stop :] = sampler.values(part, field_rows)[:, :, POSITION.stop :]
+
+    for window in np.flatnonzero(rng.random(count) < _GAP_SHARE):
+        length = int(np.exp(rng.uniform(np.log(span / 500 + 1), np.log(span / 2))))
+        start = rng.integers(span - length)
+        values[window, start : start + length] = np.nan
+    labels[:, : values.shape[1]][np.isnan(values[:, :, 0] + values[:, :, POSITION.stop])] = UNKNOWN
+    return values, labels
+
+
+def _with_extra_passages(
+    sampler: Sampler, draw: Draw, rows: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Let the boundary sweep over the spacecraft twice more, by playing the field at an edge forth and back.
+
+    The crossing then reaches to the new outermost passage, which is how the lists define it.
+    """
+    edge, inward = draw.edge[:, None], draw.inward[:, None]
+    crossing = sampler.labels(draw, edge)
+    depth = np.exp(rng.uniform(2.3, 4.5, edge.shape))
+    pause = np.exp(rng.uniform(2.5, np.where(crossing == Region.SK, 5.5, 4.5)))
+    delay = 2 * (pause + depth)
+    outside = (edge - rows) * inward
+    # Farther out the field catches up again, so that it stays true to the position.
+    lag = delay * np.clip(1 - (outside - delay) / (5 * delay), 0, 1)
+    played = np.where(
+        outside <= pause, outside, np.where(outside <= 2 * pause + depth, 2 * pause - outside, outside - lag)
+    )
+    field_rows = edge - inward * np.rint(played).astype(np.int64)
+    labels = sampler.labels(draw, field_rows)
+    return field_rows, np.where((outside >= 0) & (outside <= delay) & (labels != UNKNOWN), crossing, labels)
+
+
+def reoriented(windows: Windows, labels: np.ndarray, planet: Planet, rng: np.random.Generator) -> Windows:
+    """Mirror dawn and dusk, change the sizes of field and boundaries, and turn the solar wind's field."""
+    count = len(labels)
+    angle = planet.aberration(windows.time)
+    normal = np.column_stack([np.sin(angle), np.cos(angle), np.zeros(count)]) * rng.integers(2, size=(count, 1))
+    mirror = np.eye(3) - 2 * normal[:, :, None] * normal[:, None, :]
+    field_gain, position_gain = (np.exp(rng.normal(0, size, (count, 1, 1))) for size in (_FIELD_GAIN, _POSITION_GAIN))
+
+    like = windows.values.new_tensor
+    x, y, z = (like(mirror * field_gain) @ windows.field).split(1, dim=1)
+    twist = like(rng.uniform(-np.pi, np.pi, (count, 1, 1)) * (rng.random((count, 1, 1)) < _TWIST_SHARE))
+    twist = twist * _outwardness(labels, windows.values)
+    cos, sin = twist.cos(), twist.sin()
+    position = like(mirror * position_gain) @ windows.position
+    values = torch.cat([position, x, y * cos - z * sin, y * sin + z * cos, windows.spread * like(field_gain)], 1)
+    return Windows(windows.time, values, windows.step)
+
+
+def _outwardness(labels: np.ndarray, like: Tensor) -> Tensor:
+    """1 from the bow shock outwards, 0 from the magnetopause inwards, and a ramp through the sheath.
+
+    The solar wind's field may point anywhere about the flow; the planet's may not.
+    """
+    coarse = labels[:, : like.shape[2] : _COARSE]
+    steps = np.arange(coarse.shape[1])
+    ramps = np.zeros(coarse.shape)
+    for ramp, row in zip(ramps, coarse, strict=True):
+        if (fixed := (row != Region.MSh) & (row != UNKNOWN)).any():
+            ramp[:] = np.interp(steps, steps[fixed], row[fixed] < Region.MSh)
+    return functional.interpolate(like.new_tensor(ramps)[:, None], like.shape[2], mode="linear")

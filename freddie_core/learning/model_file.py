@@ -1,0 +1,76 @@
+"""The model file: safetensors, with the card as JSON in its header. It holds no pickle."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+
+from freddie_core import registry
+from freddie_core.data.regions import NAMES
+from freddie_core.errors import InputError, first_line
+from freddie_core.files import whole_file
+from freddie_core.learning.model import Card, Model
+
+FORMAT, VERSION = "freddie-model", 1
+
+
+def save_model(model: Model, path: Path, half: bool = False) -> None:
+    """`half` rounds the networks' matrices to 16 bits, which halves the file."""
+    tensors = {}
+    for name, tensor in model.state_dict().items():
+        rounded = half and name.startswith("members.") and tensor.dim() > 1
+        tensors[name] = tensor.detach().to("cpu", torch.float16 if rounded else None).contiguous().clone()
+    card = model.card.model_dump_json()
+    model.version = _digest(card, tensors)
+    header = {"format": FORMAT, "version": str(VERSION), "card": card, "digest": model.version}
+    # One entry, because safetensors writes several in random order and equal models should be equal files.
+    with whole_file(path) as part:
+        part.write_bytes(safetensors.torch.save(tensors, {"freddie": json.dumps(header)}))
+
+
+def load_model(name_or_path: str | Path | None = None) -> Model:
+    """A model file, a shipped model by name, or the default shipped model."""
+    path = model_path(name_or_path)
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {}).get("freddie", "{}"))
+            if header.get("format") != FORMAT:
+                raise InputError("not a freddie model")
+            if int(header["version"]) > VERSION:
+                raise InputError(f"model format {header['version']} is newer than {VERSION}; upgrade freddie")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if _digest(header["card"], tensors) != header["digest"]:
+            raise InputError("damaged (it fails its checksum)")
+        card = Card.model_validate_json(header["card"])
+        if card.classes != NAMES:
+            raise InputError(f"has the classes {', '.join(card.classes)}, not {', '.join(NAMES)}")
+        with torch.random.fork_rng(devices=[]):
+            model = Model(card)
+        model.load_state_dict(tensors)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (safetensors.SafetensorError, OSError, KeyError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path}: damaged, or not a freddie model ({first_line(error)})") from error
+    model.version = header["digest"]
+    return model.eval()
+
+
+def model_path(name_or_path: str | Path | None) -> Path:
+    if name_or_path is not None and Path(name_or_path).is_file():
+        return Path(name_or_path)
+    if name_or_path is None or str(name_or_path) in registry.models.names():
+        return registry.models.get(None if name_or_path is None else str(name_or_path)).path
+    raise InputError(
+        f"{name_or_path}: no such model file; the shipped models are: {', '.join(registry.models.names())}"
+    )
+
+
+def _digest(card: str, tensors: Mapping[str, torch.Tensor]) -> str:
+    digest = hashlib.sha256(card.encode())
+    for name in sorted(tensors):
+        digest.update(name.encode() + tensors[name].numpy().tobytes())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,78 @@
+"""Plots of an evaluation and of active learning."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from freddie_core.data.regions import NAMES
+from freddie_core.reporting.figures import COLOURS, new_figure
+
+_MATRICES = {
+    "overall": "% of all seconds",
+    "precision": "% of each predicted class (precision)",
+    "recall": "% of each true class (recall)",
+}
+
+
+def confusion_figure(confusion: Mapping[str, Any], title: str) -> Figure:
+    figure = new_figure(title, 13, 4.6)
+    for axes, (key, caption) in zip(figure.subplots(1, 3), _MATRICES.items(), strict=True):
+        percent = 100 * np.array(confusion[key])
+        axes.imshow(percent, cmap="Blues", vmin=0, vmax=100)
+        for (row, column), value in np.ndenumerate(percent):
+            axes.text(
+                column,
+                row,
+                f"{value:.1f}",
+                ha="center",
+                va="center",
+                color="white" if value > 55 else "black",
+            )
+        axes.set(title=caption, xlabel="predicted", ylabel="true")
+        axes.set_xticks(range(len(NAMES)), NAMES)
+        axes.set_yticks(range(len(NAMES)), NAMES)
+    return figure
+
+
+def curves_figure(curves: Mapping[str, Mapping[str, Any]], title: str) -> Figure:
+    figure = new_figure(title, 7, 5.5)
+    axes = figure.subplots()
+    for name, curve in curves.items():
+        # Predictions without probabilities have one point, not a curve.
+        points = slice(1) if len(curve["recall"]) <= 2 else slice(None)
+        label = f"{name}, average precision {curve['average_precision']:.3f}"
+        marker = "o" if points.stop else ""
+        axes.plot(
+            curve["recall"][points],
+            curve["precision"][points],
+            marker=marker,
+            color=COLOURS[name],
+            label=label,
+        )
+    axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.01), ylim=(0, 1.01))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower left")
+    return figure
+
+
+def run_title(run: Mapping[str, Any]) -> str:
+    return f"{run['acquisition']}, seed {run['seed']}" + " (uses the pool's labels)" * run["uses_pool_labels"]
+
+
+def learning_figure(runs: Sequence[Mapping[str, Any]], title: str) -> Figure:
+    figure = new_figure(title, 13, 4.2)
+    panels = {
+        "macro_f1": "macro F1 on the eval split",
+        "worst_orbit_uncertainty": "worst orbit uncertainty in the pool (nats)",
+        "worst_step_uncertainty": "worst step uncertainty in the pool (nats)",
+    }
+    for axes, (key, caption) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        for run in runs:
+            orbits, values = ([entry[name] for entry in run["rounds"]] for name in ("orbits", key))
+            axes.plot(orbits, np.array(values, float), "o-", label=run_title(run))
+        axes.set(xlabel="labelled orbits", ylabel=caption)
+        axes.grid(alpha=0.3)
+    figure.axes[0].legend(fontsize="small")
+    return figure

@@ -1,0 +1,54 @@
+"""Mercury and MESSENGER: geometry, input features, file formats, the archive, and the shipped model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from freddie_core import hookimpl
+
+if TYPE_CHECKING:
+    from freddie_core import contracts
+
+
+@hookimpl
+def register_datasets() -> Iterable[contracts.Dataset]:
+    from freddie_mercury.messenger import MESSENGER
+
+    return [MESSENGER]
+
+
+@hookimpl
+def register_planets() -> Iterable[contracts.Planet]:
+    from freddie_mercury.geometry import MERCURY
+
+    return [MERCURY]
+
+
+@hookimpl
+def register_features() -> Iterable[contracts.Feature]:
+    from freddie_mercury.features import FEATURES
+
+    return FEATURES
+
+
+@hookimpl
+def register_list_formats() -> Iterable[contracts.ListFormat]:
+    from freddie_mercury.lists import FORMATS
+
+    return FORMATS
+
+
+@hookimpl
+def register_models() -> Iterable[contracts.ShippedModel]:
+    from freddie_core.contracts import ShippedModel
+
+    return [ShippedModel(name="messenger", path=Path(__file__).with_name("messenger.safetensors"), default=True)]
+
+
+@hookimpl
+def register_commands(terminal: contracts.Terminal) -> Iterable[Callable[..., None]]:
+    from freddie_mercury.commands import download_command
+
+    return [download_command(terminal)]

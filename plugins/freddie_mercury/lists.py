@@ -1,0 +1,107 @@
+"""The published lists of MESSENGER's crossings."""
+
+import re
+
+import numpy as np
+
+from freddie_core.contracts import ListFormat, Region
+from freddie_core.data.clock import MICROSECONDS, rounded_up
+from freddie_core.data.labels import Crossing, EdgeList, PassageList
+from freddie_core.data.tables.table import Layout, Table, find_columns
+
+_PHILPOTT_COLUMNS = {
+    "edge": ["boundarynumber", "boundaryno", "boundary"],
+    "year": ["year", "yrpass", "yr"],
+    "doy": ["dayofyear", "dayorbit", "doy"],
+    "hour": ["hour"],
+    "minute": ["minute"],
+    "second": ["second"],
+}
+_ORBIT_ROW_EDGES = [
+    *("skouterin", "skinnerin", "mpouterin", "mpinnerin"),
+    *("mpinnerout", "mpouterout", "skinnerout", "skouterout"),
+    *("9", "10"),
+]
+_SUN_TIMES = [
+    [f"{end} {part}" for part in ("year", "month", "day", "hour", "minute", "second")] for end in ("start", "stop")
+]
+_SUN_KINDS = {"BSI": 0, "MPI": 2, "MPO": 4, "BSO": 6}  # the first edge of each
+_HOLLMAN_KINDS = {"BS_IN": 0, "MP_IN": 2, "MP_OUT": 4, "BS_OUT": 6, "UNPHYSICAL": -1}
+
+
+def _crossing(start: int, stop: int, first_edge: int) -> Crossing:
+    return Crossing(start, max(stop, start + 1), Region.MP if first_edge in (2, 4) else Region.SK, first_edge < 4)
+
+
+def _read_philpott(tables: list[Table]) -> EdgeList:
+    times, edges = [], []
+    for table in tables:
+        number = table.numbers("edge", required=True)
+        table.refuse(~np.isin(number, np.arange(1, 11)), "edge", "is not a boundary number from 1 to 10")
+        times.append(rounded_up(table.times("year", "doy", "hour", "minute", "second")))
+        edges.append(number.astype(np.int64) - 1)
+    return EdgeList.of(np.concatenate(times), np.concatenate(edges))
+
+
+def _recognise_orbit_rows(cells: list[str]) -> Layout | None:
+    spellings = [(name, [name, f"{name}0"]) for name in _ORBIT_ROW_EDGES]  # 9 may read 9.0
+    return find_columns(cells, dict(spellings[:8]), dict(spellings[8:]))
+
+
+def _read_orbit_rows(tables: list[Table]) -> EdgeList:
+    times, edges = [], []
+    for table in tables:
+        latest = np.zeros(len(table), np.int64)
+        for edge, role in enumerate(_ORBIT_ROW_EDGES):
+            if role in table:
+                stamps = table.stamps(role)
+                time = table.in_range(stamps, role)
+                if edge < 8:
+                    table.refuse(~stamps.empty & (time < latest), role, "comes before the orbit's previous edge")
+                    latest = np.where(stamps.empty, latest, time)
+                times.append(rounded_up(time[~stamps.empty]))
+                edges.append(np.full(len(times[-1]), edge))
+    return EdgeList.of(np.concatenate(times), np.concatenate(edges))
+
+
+def _recognise_sun(cells: list[str]) -> Layout | None:
+    if len(cells) < 13 or cells[12].strip().upper() not in _SUN_KINDS or not re.fullmatch(r"\s*\d{4}\s*", cells[0]):
+        return None
+    return Layout({role: at for at, role in enumerate([*_SUN_TIMES[0], *_SUN_TIMES[1], "kind"])}, header=False)
+
+
+def _read_sun(tables: list[Table]) -> EdgeList:
+    crossings = []
+    for table in tables:
+        # In some rows the stop precedes the start by a second or two.
+        start, stop = np.sort([table.times(*roles) for roles in _SUN_TIMES], axis=0)
+        rows = zip(
+            (start // MICROSECONDS).tolist(),
+            rounded_up(stop).tolist(),
+            table.choices("kind", _SUN_KINDS).tolist(),
+            strict=True,
+        )
+        crossings += [_crossing(*row) for row in rows]
+    return EdgeList.of_crossings(crossings)
+
+
+def _read_hollman(tables: list[Table]) -> PassageList:
+    passages, unphysical = [], 0
+    for table in tables:
+        kinds = table.choices("label", _HOLLMAN_KINDS, ignoring=r"\s*\(.*\)$")
+        times = rounded_up(table.times("time"))
+        passages += [_crossing(time, time, kind) for time, kind in np.column_stack([times, kinds])[kinds >= 0].tolist()]
+        unphysical += int((kinds < 0).sum())
+    return PassageList.of(passages, unphysical)
+
+
+FORMATS = (
+    ListFormat(name="Philpott", recognise=lambda cells: find_columns(cells, _PHILPOTT_COLUMNS), read=_read_philpott),
+    ListFormat(name="Philpott by orbit", recognise=_recognise_orbit_rows, read=_read_orbit_rows),
+    ListFormat(name="Sun", recognise=_recognise_sun, read=_read_sun),
+    ListFormat(
+        name="Hollman",
+        recognise=lambda cells: find_columns(cells, {"time": ["times", "time"], "label": ["label"]}),
+        read=_read_hollman,
+    ),
+)

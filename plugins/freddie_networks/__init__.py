@@ -1,0 +1,18 @@
+"""The architectures, a file each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from freddie_core import hookimpl
+
+if TYPE_CHECKING:
+    from freddie_core.contracts import Architecture
+
+
+@hookimpl
+def register_architectures() -> Iterable[Architecture]:
+    from freddie_networks import cann, cnn, crnn, fcnn, mlp, rnn, unet
+
+    return [mlp.MLP, cnn.CNN, fcnn.FCNN, rnn.RNN, crnn.CRNN, cann.CANN, unet.UNET]
