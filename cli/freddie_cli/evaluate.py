@@ -65,10 +65,10 @@ def evaluate(
     rows = [(key, document[key], " to ".join(map(terminal.cell, ends))) for key, ends in document["intervals"].items()]
     terminal.table(title, ["score", "value", "95 % interval over orbits"], rows)
     if windows := document["windows"]:
-        rows = [
+        parts = [
             (part, *(windows[part][key] for key in _WINDOW_SCORES))
             for part in ("all", "past", "future")
             if windows[part]
         ]
-        terminal.table(f"Every step of every window, {windows['hop']} s apart", ["steps", *_WINDOW_SCORES], rows)
+        terminal.table(f"Every step of every window, {windows['hop']} s apart", ["steps", *_WINDOW_SCORES], parts)
     terminal.say(f"The confusion matrices and precision-recall curves are in {folder}")

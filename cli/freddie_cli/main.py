@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -25,7 +26,7 @@ from freddie_cli import (
 from freddie_core import FreddieError, InputError, registry
 from freddie_core.errors import first_line
 
-COMMANDS = (
+COMMANDS: tuple[Callable[..., None], ...] = (
     predict.predict,
     plot.plot,
     compare.compare,
@@ -57,7 +58,8 @@ def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_options)
     added = [command for command, _ in registry.offered("register_commands", terminal=terminal)]
-    for command in {command.__name__: command for command in (*COMMANDS, *added, *COMMANDS)}.values():
+    own = {command.__name__ for command in COMMANDS}
+    for command in (*COMMANDS, *(command for command in added if command.__name__ not in own)):
         app.command()(command)
     return app
 

@@ -68,8 +68,8 @@ def predict(
         )
         return
     terminal.say(
-        f"{counts['SK']} bow shock and {counts['MP']} magnetopause crossings in {catalogue.seconds() / 3_600:,.1f} hours "
-        f"of data, by model {model.title} {model.version}"
+        f"{counts['SK']} bow shock and {counts['MP']} magnetopause crossings in "
+        f"{catalogue.seconds() / 3_600:,.1f} hours of data, by model {model.title} {model.version}"
     )
     terminal.say(
         f"Files read: {reading.files}, skipped: {len(reading.skipped)}. Gaps: {catalogue.gaps()}. "

@@ -53,15 +53,18 @@ def prepare(
         terminal.progress() as progress,
         read_dataset(dataset, request, out.parent, strict, progress) as reading,
     ):
-        store = preparation.prepare(
-            reading,
-            lists,
-            out,
-            split_file=split_file,
-            split_seed=None if split == "chronological" else seed,
-            drop_faulty=faults == "drop",
-            progress=progress,
-        )
+        try:
+            store = preparation.prepare(
+                reading,
+                lists,
+                out,
+                split_file=split_file,
+                split_seed=None if split == "chronological" else seed,
+                drop_faulty=faults == "drop",
+                progress=progress,
+            )
+        except preparation.NoOverlap as error:
+            raise InputError(f"{', '.join(map(str, labels or ()))}: {error}") from error
 
     summary = {**summarise(store), "files": reading.files, "skipped": reading.skipped}
     if as_json:

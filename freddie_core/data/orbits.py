@@ -117,13 +117,13 @@ def _apoapsis_in_hole(recording: Recording, before: list[int], after: list[int],
 
 
 def _track(stretch: Stretch) -> tuple[np.ndarray, np.ndarray]:
-    known = np.flatnonzero(np.isfinite(norm(stretch.values[:, POSITION])))
+    known = np.flatnonzero(np.isfinite(norm(stretch.values[:, POSITION])))[:: 1 + len(stretch.values) // 5_000]
     return stretch.start + known, stretch.values[known, POSITION]
 
 
 def _kepler(time: np.ndarray, position: np.ndarray, gravity: float) -> Revolution | None:
     """The ellipse through a short piece of track; None if it is too short or not bound."""
-    if len(time) < 30:
+    if len(time) < 10:
         return None
     middle = float(time.mean())
     place, velocity = np.polynomial.polynomial.polyfit(time - middle, position.astype(np.float64), 4)[:2]

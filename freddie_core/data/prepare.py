@@ -32,6 +32,10 @@ SHORTEST_ORBIT = 140  # measured seconds: one window of the thesis
 Lists = Sequence[RegionList | EdgeList]
 
 
+class NoOverlap(InputError):
+    """The lists label no second of the data."""
+
+
 class _Loaded(NamedTuple):
     values: np.ndarray
     labels: np.ndarray
@@ -55,7 +59,7 @@ def prepare(
     orbits, without_spread = _survey(reading, lists, progress)
     if lists and not any(sum(orbit.class_seconds) for orbit in orbits):
         span = f"{iso(orbits[0].start)} to {iso(orbits[-1].stop)}"
-        raise InputError(f"the label list overlaps no data; the measurements run from {span}")
+        raise NoOverlap(f"the list overlaps no data; the measurements run from {span}")
     kept, left_out = _select(orbits, split_file, drop_faulty)
     if not kept:
         reasons = sorted({fault for orbit in left_out for fault in orbit.faults})

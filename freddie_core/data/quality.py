@@ -18,8 +18,27 @@ FARTHEST = 100  # planetary radii
 _SPIKE_FLANK = 2  # seconds; a spike's rise and fall are averaged into its neighbours
 _WEAKEST_FIELD = 1.0  # nT
 _FASTEST = 20.0  # km/s
-_FILLS = np.array([999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 32767, 32768], np.float32)
-_LARGE_FILLS = np.array([99999, 99999.9, 99999.99, 99999.999, 999999, 999999.9], np.float32)
+_FILLS = np.array(
+    [
+        999,
+        999.9,
+        999.99,
+        999.999,
+        9999,
+        9999.9,
+        9999.99,
+        9999.999,
+        32767,
+        32768,
+        99999,
+        99999.9,
+        99999.99,
+        99999.999,
+        999999,
+        999999.9,
+    ],
+    np.float32,
+)
 
 
 class Cleaned(NamedTuple):
@@ -34,15 +53,17 @@ def blank_fills(values: np.ndarray) -> None:
     size = np.abs(values)
     values[size >= 1e20] = np.nan
     for column in range(values.shape[1]):
-        fill = np.isin(size[:, column], np.r_[_FILLS, _LARGE_FILLS])
+        fill = np.isin(size[:, column], _FILLS)
+        if not fill.any():
+            continue
         if column < POSITION.stop:
             # A spacecraft does pass through x = -999 km, but it does not jump there.
             for start, stop in true_runs(fill):
                 around = values[max(start - 1, 0) : stop + 1, column]
                 fill[start:stop] = stop - start == len(values) or np.nanmax(np.abs(np.diff(around))) > 50
         values[fill, column] = np.nan
-    values[~values[:, POSITION].any(axis=1), POSITION] = np.nan
-    values[~values[:, FIELD].any(axis=1), FIELD] = np.nan
+    for vector in (POSITION, FIELD):
+        values[np.einsum("ij->i", size[:, vector]) == 0, vector] = np.nan
 
 
 def clean(values: np.ndarray, planet: Planet) -> Cleaned:

@@ -41,7 +41,7 @@ class _Piece(NamedTuple):
 
 class Recording:
     def __init__(self, scratch: Path | None = None) -> None:
-        self._spool = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY, dir=scratch)  # noqa: SIM115
+        self._spool = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY, dir=str(scratch) if scratch else None)  # noqa: SIM115
         self._end = 0
         self._pages: dict[int, list[_Piece]] = defaultdict(list)
         self.columns = 6

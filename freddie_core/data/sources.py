@@ -45,7 +45,7 @@ class InputFile:
     def at(cls, path: Path, named: bool = True) -> "InputFile":
         if named and not path.is_file():
             raise InputError(f"{path}: {'is not a file' if path.exists() else 'no such file'}")
-        return cls(str(path), partial(path.open, "rb"), path.stat().st_size if path.exists() else 0, named)
+        return cls(str(path), lambda: path.open("rb"), path.stat().st_size if path.exists() else 0, named)
 
     @property
     def basename(self) -> str:

@@ -54,24 +54,23 @@ def checksum(values: np.ndarray, labels: np.ndarray) -> int:
 def write_store(path: Path, contents: Contents, data: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
     """`data` gives the values and labels of each of the orbits in turn."""
     seconds = sum(orbit.seconds for orbit in contents.orbits)
-    with whole_file(path) as part:
-        # HDF5 only lays the file out. Plain writes fill it, since they fail cleanly when the disk is full.
-        with part.open("r+b") as file:
-            with h5py.File(file, "w") as layout:
-                layout.attrs.update(format=FORMAT, version=VERSION)
-                values_at = _reserve(layout, "values", (seconds, contents.columns), "<f4")
-                labels_at = _reserve(layout, "labels", (seconds,), "i1")
-            orbits = []
-            for orbit, (values, labels) in zip(contents.orbits, data, strict=True):
-                values, labels = np.ascontiguousarray(values, "<f4"), np.ascontiguousarray(labels, "i1")
-                file.seek(values_at)
-                values_at += file.write(values.data)
-                file.seek(labels_at)
-                labels_at += file.write(labels.data)
-                orbits.append(orbit.model_copy(update={"checksum": checksum(values, labels)}))
-            with h5py.File(file, "r+") as layout:
-                text = contents.model_copy(update={"orbits": tuple(orbits)}).model_dump_json().encode()
-                layout.create_dataset("contents", data=np.frombuffer(text, np.uint8), fletcher32=True)
+    # HDF5 only lays the file out. Plain writes fill it, since they fail cleanly when the disk is full.
+    with whole_file(path) as part, part.open("r+b") as file:
+        with h5py.File(file, "w") as layout:
+            layout.attrs.update(format=FORMAT, version=VERSION)
+            values_at = _reserve(layout, "values", (seconds, contents.columns), "<f4")
+            labels_at = _reserve(layout, "labels", (seconds,), "i1")
+        orbits = []
+        for orbit, (values, labels) in zip(contents.orbits, data, strict=True):
+            values, labels = np.ascontiguousarray(values, "<f4"), np.ascontiguousarray(labels, "i1")
+            file.seek(values_at)
+            values_at += file.write(values.data)
+            file.seek(labels_at)
+            labels_at += file.write(labels.data)
+            orbits.append(orbit.model_copy(update={"checksum": checksum(values, labels)}))
+        with h5py.File(file, "r+") as layout:
+            text = contents.model_copy(update={"orbits": tuple(orbits)}).model_dump_json().encode()
+            layout.create_dataset("contents", data=np.frombuffer(text, np.uint8), fletcher32=True)
 
 
 def _reserve(file: h5py.File, name: str, shape: tuple[int, ...], dtype: str) -> int:

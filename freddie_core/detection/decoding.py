@@ -13,7 +13,8 @@ SHORTEST_STRETCH = 60  # measured seconds; less than that, alone, says nothing
 # A crossing leads from the region on one side to that on the other, so each has a state for either direction.
 _STATE_REGIONS = np.array([0, 1, 2, 3, 4, 3, 1], np.int8)
 _PREDECESSORS = ((6,), (0,), (1, 5), (2,), (3,), (4,), (2,))
-_EDGE_COST = 60.0  # nats of summed per-second evidence that an edge must be worth
+_EDGE_COST = 250.0  # nats of summed per-second evidence that an edge must be worth
+_END_COST, _END_SLOPE = 20.0, 0.5  # near an end of the data there are fewer seconds to gather it from
 _LEAST_PROBABILITY = 1e-4
 _LONGEST_SPANNED_GAP = 600  # seconds; after a longer gap the spacecraft may be anywhere
 
@@ -32,13 +33,15 @@ def decode(probabilities: np.ndarray, decoder: str = "ordered") -> np.ndarray:
             regions[start:stop] = part.argmax(0)
         else:
             evidence = np.log(part + _LEAST_PROBABILITY)[_STATE_REGIONS]
-            regions[start:stop] = _STATE_REGIONS[best_path(evidence, _PREDECESSORS, _EDGE_COST)]
+            to_end = np.minimum(np.arange(1, stop - start), np.arange(stop - start - 1, 0, -1))
+            cost = np.minimum(_END_COST + _END_SLOPE * to_end, _EDGE_COST)
+            regions[start:stop] = _STATE_REGIONS[best_path(evidence, _PREDECESSORS, cost)]
     regions[~measured] = UNKNOWN
     return regions
 
 
-def best_path(evidence: np.ndarray, predecessors: Sequence[Sequence[int]], cost: float) -> np.ndarray:
-    """The states [steps] with the largest sum of `evidence` [states, steps], less `cost` for each change.
+def best_path(evidence: np.ndarray, predecessors: Sequence[Sequence[int]], cost: float | np.ndarray) -> np.ndarray:
+    """The states [steps] with the largest sum of `evidence` [states, steps], less `cost` [steps - 1] for each change.
 
     This is Viterbi's result without a loop over the steps. With running sums, the best way into a state is a
     running maximum; sweeping over the states until nothing improves takes about one sweep for each orbit.

@@ -35,16 +35,10 @@ def passage_agreement(
 ) -> dict[str, Any]:
     """Passages pair if they have the same boundary and direction and lie within the tolerance."""
     scores: dict[str, Any] = {"tolerance": PASSAGE_TOLERANCE}
-    pairings = [
-        _within(
-            pair(
-                *([p for p in side if p.inbound == inbound] for side in (reference, candidate)),
-                PASSAGE_TOLERANCE - 1,
-            ),
-            spans,
-        )
-        for inbound in (True, False)
-    ]
+    pairings = []
+    for inbound in (True, False):
+        listed, found = ([p for p in side if p.inbound == inbound] for side in (reference, candidate))
+        pairings.append(_within(pair(listed, found, PASSAGE_TOLERANCE - 1), spans))
     for boundary in BOUNDARIES:
         counts = event_scores(pairings)[f"{boundary.name}_events"]
         scores[f"{boundary.name}_precision"] = ratio(counts["paired"], counts["paired"] + counts["false"])

@@ -64,7 +64,7 @@ class Curves:
         for name, counts in zip(NAMES, self._counts, strict=True):
             if not counts[1].any():
                 continue
-            used = counts.any(0)[::-1]
+            used = counts.sum(0)[::-1] > 0
             wrong, right = counts[:, ::-1].cumsum(1)[:, used]
             precision, recall = right / (right + wrong), right / right[-1]
             curves[name] = {

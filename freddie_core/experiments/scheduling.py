@@ -25,6 +25,7 @@ os.environ.update(
     # With its own handler, Tune returns from Ctrl-C as if the work were done.
     TUNE_DISABLE_SIGINT_HANDLER="1",
     TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
+    TUNE_DISABLE_STRICT_METRIC_CHECKING="1",
 )
 
 import optuna
@@ -161,8 +162,8 @@ class _BoardSearcher(Searcher):
             self._optuna[group].on_trial_complete(trial_id, score, error)
         self._board.end(trial_id)
 
-    def get_state(self) -> dict[str, Any]:
-        """Tune would pickle the board, with its open files, for a restore that is never made."""
+    # Tune saves its searcher for a restore that freddie never makes, and the board holds open files.
+    def __getstate__(self) -> dict[str, Any]:
         return {}
 
     def save(self, checkpoint_path: str) -> None:

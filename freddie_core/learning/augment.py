@@ -10,11 +10,12 @@ from freddie_core.data.batches import Draw, Sampler
 from freddie_core.data.regions import UNKNOWN, Region
 from freddie_core.data.series import POSITION
 
-_STRETCH = 0.25  # log of the largest change of speed
-_EXTRA_PASSAGE_SHARE = 0.5
-_TWIST_SHARE = 0.7
+_STRETCH = 0.35  # log of the largest change of speed
+_EXTRA_PASSAGE_SHARE = 0.4
+_TWIST_SHARE = 0.35
 _GAP_SHARE = 0.2
-_FIELD_GAIN, _POSITION_GAIN = 0.15, 0.03  # standard deviations of their logs
+_FIELD_GAIN, _POSITION_GAIN = 0.22, 0.055  # standard deviations of their logs
+_MOST_NOISE = 0.35  # nT; about what interpolated data lacks in the solar wind
 _COARSE = 32  # seconds; the twist changes slowly
 
 
@@ -50,8 +51,8 @@ def _with_extra_passages(
     """
     edge, inward = draw.edge[:, None], draw.inward[:, None]
     crossing = sampler.labels(draw, edge)
-    depth = np.exp(rng.uniform(2.3, 4.5, edge.shape))
-    pause = np.exp(rng.uniform(2.5, np.where(crossing == Region.SK, 5.5, 4.5)))
+    depth = np.exp(rng.uniform(np.log(10), np.log(90), edge.shape))
+    pause = np.exp(rng.uniform(np.log(12), np.log(np.where(crossing == Region.SK, 1_000, 300))))
     delay = 2 * (pause + depth)
     outside = (edge - rows) * inward
     # Farther out the field catches up again, so that it stays true to the position.
@@ -65,7 +66,7 @@ def _with_extra_passages(
 
 
 def reoriented(windows: Windows, labels: np.ndarray, planet: Planet, rng: np.random.Generator) -> Windows:
-    """Mirror dawn and dusk, change the sizes of field and boundaries, and turn the solar wind's field."""
+    """Mirror dawn and dusk, change the sizes of field and boundaries, add noise, and turn the solar wind's field."""
     count = len(labels)
     angle = planet.aberration(windows.time)
     normal = np.column_stack([np.sin(angle), np.cos(angle), np.zeros(count)]) * rng.integers(2, size=(count, 1))
@@ -73,7 +74,8 @@ def reoriented(windows: Windows, labels: np.ndarray, planet: Planet, rng: np.ran
     field_gain, position_gain = (np.exp(rng.normal(0, size, (count, 1, 1))) for size in (_FIELD_GAIN, _POSITION_GAIN))
 
     like = windows.values.new_tensor
-    x, y, z = (like(mirror * field_gain) @ windows.field).split(1, dim=1)
+    noise = like(_MOST_NOISE * rng.random((count, 1, 1)) ** 2) * torch.randn_like(windows.field)
+    x, y, z = (like(mirror * field_gain) @ windows.field + noise).split(1, dim=1)
     twist = like(rng.uniform(-np.pi, np.pi, (count, 1, 1)) * (rng.random((count, 1, 1)) < _TWIST_SHARE))
     twist = twist * _outwardness(labels, windows.values)
     cos, sin = twist.cos(), twist.sin()

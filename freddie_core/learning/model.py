@@ -36,7 +36,7 @@ class Card(Frozen):
     planet: str
     head: str = RegionHead.name
     classes: tuple[str, ...] = NAMES
-    members: int = Field(1, ge=1, le=100)
+    members: int = Field(default=1, ge=1, le=100)
     simulated: bool = False
     trained_on: tuple[tuple[int, int], ...] = ()
     training: dict[str, Any] = Field(default_factory=dict)

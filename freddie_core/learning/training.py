@@ -22,7 +22,7 @@ from freddie_core.learning.model import Card, Model, choose_device
 from freddie_core.learning.settings import TrainingSettings
 from freddie_core.progress import Progress, silent
 
-_SCALING_SECONDS = 2**21
+_SCALING_WINDOWS, _SCALING_SECONDS = 2_048, 2**21  # whichever is less
 _CHECK_WINDOWS = 384
 _WARM_UP = 0.15
 
@@ -70,7 +70,7 @@ def new_model(store: Store, orbits: Sequence[Orbit], settings: TrainingSettings)
     model.require_spread(store.contents.columns == 9, str(store.path))
     sampler = Sampler(store, orbits, card.framing, settings.edge_share)
     rng = np.random.default_rng(0)
-    count = max(_SCALING_SECONDS // card.framing.window // 16, 1)
+    count = max(min(_SCALING_WINDOWS, _SCALING_SECONDS // card.framing.window) // 16, 1)
     model.inputs.fit_scaling([_batch(model, sampler, count, rng)[0] for _ in range(16)])
     return model
 
@@ -85,13 +85,11 @@ def fit(
     on_check: Callable[[Check], None] | None = None,
 ) -> Outcome:
     """Train `model` in place, and leave it with the weights that did best on `held_out`, if there are any."""
-    began = time.monotonic()
     model.require_spread(store.contents.columns == 9, str(store.path))
     model.to(choose_device(settings.device))
     sampler = Sampler(store, train, model.card.framing, settings.edge_share, settings.balance)
     weights = _class_weights(settings, sampler).to(model.device)
     checker = _Checker(model, store, held_out, settings, weights) if held_out else None
-    budget = _Budget(settings, int(sampler.class_seconds.sum()), can_stop_early=checker is not None)
     optimiser = torch.optim.AdamW(
         model.parameters(),
         settings.learning_rate,
@@ -99,15 +97,17 @@ def fit(
         weight_decay=settings.weight_decay,
         fused=True,
     )
+    budget = _Budget(settings, int(sampler.class_seconds.sum()), can_stop_early=checker is not None)
     rng = np.random.default_rng(settings.seed)
     step, losses = 0, []
+    model.train()
     with _seeded(settings.seed):
         while (share := budget.share_used(step)) < 1:
             progress("Training", *budget.shown(step))
             for group in optimiser.param_groups:
                 group["lr"] = settings.learning_rate * _rate(settings, share)
             windows, targets = _batch(model, sampler, settings.batch_size, rng, settings.augment)
-            losses.append(_learn(model.train(), optimiser, windows, targets, weights, settings))
+            losses.append(_learn(model, optimiser, windows, targets, weights, settings))
             step += 1
             if budget.check_due(step):
                 train_loss = float(torch.stack(losses).mean())
@@ -115,21 +115,21 @@ def fit(
                 if not math.isfinite(train_loss):
                     raise FreddieError(f"training diverged by step {step}; lower the learning rate")
                 if checker:
-                    check = checker.check(step, time.monotonic() - began, train_loss)
+                    check = checker.check(step, budget.seconds(), train_loss)
                     if on_check:
                         on_check(check)
                     if checker.out_of_patience:
                         break
     progress("Training", 1, 1)
 
-    best_step = checker.restore_best(step, time.monotonic() - began) if checker else step
+    best_step = checker.restore_best(step, budget.seconds()) if checker else step
     model.eval()
     model.add_training_time([(orbit.start, orbit.stop) for orbit in train])
     model.amend(
         simulated=model.card.simulated or store.contents.simulated,
         training={**settings.model_dump(mode="json"), "steps_done": step, "data": store.fingerprint},
     )
-    return Outcome(step, time.monotonic() - began, best_step)
+    return Outcome(step, budget.seconds(), best_step)
 
 
 def _learn(
@@ -145,7 +145,7 @@ def _learn(
     optimiser.zero_grad()
     loss.backward()
     if settings.gradient_limit:
-        torch.nn.utils.clip_grad_norm_(model.parameters(), settings.gradient_limit, foreach=True)
+        torch.nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], settings.gradient_limit)
     optimiser.step()
     return loss.detach()
 
@@ -196,9 +196,12 @@ class _Budget:
         if self._open_ended and not (can_stop_early and settings.checks == "epoch"):
             raise InputError("nothing would end this training; give --steps or --minutes")
 
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
     def share_used(self, step: int) -> float:
         steps, minutes = self._settings.steps, self._settings.minutes
-        by_time = (time.monotonic() - self._began) / (60 * minutes) if minutes and step else 0
+        by_time = self.seconds() / (60 * minutes) if minutes and step else 0
         return max(step / steps if steps else 0, by_time)
 
     def shown(self, step: int) -> tuple[float, float | None]:
@@ -240,6 +243,7 @@ class _Checker:
         confusion = confusion.view(classes, classes)
         f1 = float((2 * confusion.diagonal() / (confusion.sum(0) + confusion.sum(1))).nanmean())
         check = Check(len(self.checks) + 1, step, seconds, train_loss, float(torch.stack(losses).mean()), f1)
+        model.train()
         self.checks.append(check)
         if self._best is None or self._merit(check) >= self._merit(self._best):
             self._best, self._best_weights = check, copy.deepcopy(model.state_dict())

@@ -159,6 +159,7 @@ FEATURES = (
     Feature(name="location", channels=6, compute=_derived(_Derived.location)),
     Feature(name="dipole", channels=2, compute=_derived(_Derived.dipole)),
     Feature(name="normals", channels=2, compute=_derived(_Derived.normals)),
-    Feature(name="sun", channels=1, compute=_derived(_Derived.sun)),
+    # Known exactly, it would tell the training orbits apart, and so let a model learn their labels by heart.
+    Feature(name="sun", channels=1, compute=_derived(_Derived.sun), jitter=(-0.15, 0.15)),
     Feature(name="missing", channels=1, compute=_derived(_Derived.missing), scaled=False),
 )

@@ -115,7 +115,7 @@ def _find_dialect(name: str, head: list[bytes], recognise: Recogniser, expected:
             if layout.header and first < len(lines) and _is_units_row(lines[first]):
                 first += 1
             titles = {role: cells[at].strip() if layout.header else role for role, at in layout.columns.items()}
-            sample = [cell for row in lines[first:] for cell in _cells(row, separator) if ":" not in cell]
+            sample = [cell for row in lines[first:] for cell in _cells(row, separator) if "," in cell]
             comma = any(map(_is_comma_number, sample))
             return _Dialect(layout, titles, separator, len(cells), first + 1, comma)
     raise InputError(complaint or f"{name}: found no table; expected {expected}")

@@ -88,11 +88,11 @@ class TimeReader:
         text = column.cast(pl.String).fill_null("")
         if text.head(1).str.contains(r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?Z?$").all():
             first = text[0]
-            pattern = f"%Y-%m-%d{first[10]}%H:%M:%S%.f{'Z' * first.endswith('Z')}"
+            pattern = f"%Y-%m-%d{first[10]}%H:%M:%S{'%.f' * ('.' in first)}{'Z' * first.endswith('Z')}"
             quick = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-            if not quick.has_nulls() and (quick.dt.year() > 999).all():
-                leap = text.str.contains("23:59:60", literal=True).to_numpy()
-                return Times(quick.dt.epoch("us").to_numpy(), nowhere, leap)
+            microseconds = quick.to_physical().fill_null(0).to_numpy()
+            if (microseconds >= EARLIEST * MICROSECONDS).all():
+                return Times(microseconds, nowhere, text.str.contains("23:59:60", literal=True).to_numpy())
 
         text = text.str.strip_chars().str.to_lowercase()
         empty = text.is_in(["", "nat", "nan"]).to_numpy()

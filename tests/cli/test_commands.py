@@ -1,0 +1,121 @@
+import socket
+import subprocess
+import sys
+import time
+
+import httpx
+import matplotlib.image
+import psutil
+import pytest
+
+from freddie_core.data.clock import iso
+from helpers import START, write
+
+
+def test_plugins_lists_the_four_registries(freddie):
+    names = {kind: [row["name"] for row in rows] for kind, rows in freddie("plugins", "--json").json.items()}
+    assert names == {
+        "datasets": ["messenger", "simulated", "simulated-unusual"],
+        "architectures": ["mlp", "cnn", "fcnn", "rnn", "crnn", "cann", "unet"],
+        "acquisitions": ["random", "entropy", "entropy-labelled"],
+        "schedules": ["constant", "double", "quarter"],
+    }
+    assert "uses the pool's labels" in freddie("plugins").out
+
+
+def test_plugins_arrive_through_the_entry_point_and_a_broken_one_is_named(tmp_path, monkeypatch):
+    write(tmp_path / "extra-1.0.dist-info" / "METADATA", "Name: extra\nVersion: 1.0\n")
+    write(tmp_path / "extra-1.0.dist-info" / "entry_points.txt", "[freddie]\ngood = good\nbroken = absent\n")
+    source = """from freddie_core import hookimpl
+from freddie_core.contracts import Schedule
+@hookimpl
+def register_schedules():
+    return [Schedule(name=name, summary="", increment=abs) for name in ("own", "double")]
+"""
+    write(tmp_path / "good.py", source)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    result = subprocess.run(
+        [sys.executable, "-m", "freddie_cli", "plugins"], capture_output=True, text=True, check=True
+    )
+    assert [line.split()[0] for line in result.stdout.splitlines() if "extra 1.0" in line] == ["own"]
+    assert "broken of extra 1.0 failed to load" in result.stderr and "'double' of extra 1.0 is ignored" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "valid"),
+    [
+        (["search", "--arch", "mlp,lstm"], "crnn"),
+        (["train", "--arch", "lstm"], "unet"),
+        (["al", "--acquisition", "entrpy"], "entropy-labelled"),
+        (["al", "--schedule", "half"], "quarter"),
+        (["prepare", "--dataset", "venus"], "simulated"),
+    ],
+)
+def test_an_unknown_name_gets_the_valid_ones_before_any_work(freddie, workspace, arguments, valid):
+    assert valid in freddie(*arguments).refusal
+    assert not workspace.exists()
+
+
+@pytest.mark.parametrize(("command", "unwanted"), [("--help", "torch numpy"), ("predict", "ray mlflow matplotlib")])
+def test_heavy_libraries_are_imported_only_where_needed(orbit_files, command, unwanted):
+    arguments = [command, str(next(orbit_files[0].iterdir()))]
+    code = f"import sys; from freddie_cli.main import run; assert run({arguments}) == 0; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not set(unwanted.split()) & set(modules.splitlines()[-1].split())
+
+
+def test_simulate_writes_files_that_prepare_reads(freddie, tmp_path):
+    folder = tmp_path / "[bold]odd name"
+    assert "[bold]odd name" in freddie("simulate", folder, "--orbits", 2).out
+    result = freddie(
+        "prepare", folder / "orbits", "--labels", folder / "simulated-regions.csv", "--split", "chronological", "--json"
+    )
+    assert [(row["split"], row["labelled"]) for row in result.json["orbits"]] == [("train", 1), ("eval", 1)]
+
+
+def test_plot_draws_an_orbit_a_range_and_a_store(freddie, orbit_files, store, tmp_path):
+    folder, regions = orbit_files
+    choices = [
+        [folder, "--orbit", 2, "--labels", regions],
+        [folder, "--start", iso(START + 20_000), "--stop", iso(START + 45_000)],
+        ["--data", store.path],
+    ]
+    pictures = []
+    for number, choice in enumerate(choices):
+        assert freddie("plot", *choice, "--out", tmp_path / f"{number}.png").status == 0
+        pictures.append(matplotlib.image.imread(tmp_path / f"{number}.png"))
+    assert all(picture.std() > 0.1 for picture in pictures) and (pictures[0] != pictures[1]).any()
+    assert "holds 4" in freddie("plot", folder, "--orbit", 9).refusal
+    assert "the data runs from" in freddie("plot", folder, "--start", "2011-01-01").refusal
+
+
+def test_compare_prints_scores_and_refuses_lists_of_different_times(freddie, orbit_files, tmp_path):
+    regions = orbit_files[1]
+    assert freddie("compare", regions, regions, "--json").json["MP_events"] == {"paired": 8, "missed": 0, "false": 0}
+    assert "1.0000" in freddie("compare", regions, regions).out
+    later = write(tmp_path / "later.csv", regions.read_text().replace("2013-", "2014-"))
+    assert "no time in common" in freddie("compare", regions, later).refusal
+
+
+def test_ui_serves_the_workspace_on_loopback(freddie):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert "not free" in freddie("ui", "--port", port).refusal
+    server = psutil.Popen([sys.executable, "-m", "freddie_cli", "ui", "--port", str(port)], stderr=subprocess.DEVNULL)
+    try:
+        for _ in range(240):
+            try:
+                answer = httpx.get(
+                    f"http://127.0.0.1:{port}/api/2.0/mlflow/experiments/get?experiment_id=0",
+                    trust_env=False,
+                    timeout=60,
+                )
+                break
+            except httpx.ConnectError:
+                time.sleep(0.5)
+        assert answer.json()["experiment"]["name"] == "Default"
+    finally:
+        processes = [server, *server.children(recursive=True)]
+        for process in processes:
+            process.kill()
+        psutil.wait_procs(processes, timeout=10)

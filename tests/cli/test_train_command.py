@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+from freddie_core.experiments import single, tracking
+from freddie_core.learning.model_file import load_model
+from helpers import recorded_runs, write
+
+
+@pytest.fixture(autouse=True)
+def users_tracking_database(tmp_path_factory, monkeypatch, workspace):
+    uri = f"sqlite:///{tmp_path_factory.getbasetemp() / 'users.db'}"
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+
+
+def test_train_records_its_run_and_evaluate_warns_of_overlap(freddie, store, tmp_path, workspace):
+    out = tmp_path / "mine.safetensors"
+    result = freddie("train", "--data", store.path, "--arch", "mlp", "--steps", 30, "--out", out, "--json").json
+    run = recorded_runs("train")[0]
+    assert (run.info.status, run.data.metrics["macro_f1"]) == ("FINISHED", result["macro_f1"])
+    assert (run.data.params["data"], run.data.params["steps"]) == (store.fingerprint, "30")
+    assert next(workspace.rglob(out.name)).read_bytes() == out.read_bytes()
+    assert not (workspace / "mlflow.db").exists()
+
+    scored = freddie("evaluate", "--data", store.path, "--model", out, "--split", "eval", "--json")
+    assert scored.json["macro_f1"] == result["macro_f1"] and scored.json["windows"]["future"] and not scored.err
+    seen = freddie("evaluate", "--data", store.path, "--model", out, "--split", "train,test")
+    assert "trained on 10 of these 11" in seen.err and "simulated" in seen.out
+
+
+def test_fine_tuning_starts_from_the_shipped_model(freddie, store, shipped, tmp_path):
+    config = write(tmp_path / "small.toml", "batch_size = 2\nchecks = 1")
+    result = freddie("train", "--data", store.path, "--from", "messenger", "--steps", 2, "--config", config, "--json")
+    tuned = load_model(result.json["model"])
+    changes = [(a - b).abs().max() for a, b in zip(tuned.parameters(), shipped.parameters(), strict=True)]
+    assert 0 < max(changes) < 0.01
+    assert torch.equal(tuned.inputs.mean, shipped.inputs.mean)
+    assert "keeps the arch" in freddie("train", "--from", "messenger", "--arch", "mlp").refusal
+
+
+def test_folds_make_an_ensemble_and_resume_keeps_finished_members(freddie, store, monkeypatch):
+    flags = ["--data", store.path, "--arch", "mlp", "--folds", 2, "--json"]
+    first = freddie("train", *flags, "--steps", 20).json
+    path = Path(first["model"])
+    members = [load_model(member) for member in sorted(path.parent.glob("fold-*"))]
+    assert not set(members[0].card.trained_on) & set(members[1].card.trained_on)
+    assert set(load_model(path).card.trained_on) == {(o.start, o.stop) for o in store.split("train,eval")}
+    assert first["parameters"] == 2 * 245_180
+
+    monkeypatch.setattr(single, "fit", None)
+    assert freddie("train", *flags, "--steps", 20, "--resume", path.parent).json["macro_f1"] == first["macro_f1"]
+    assert "other steps" in freddie("train", *flags, "--steps", 21, "--resume", path.parent).refusal
+
+
+def test_losing_the_tracking_server_does_not_cost_the_model(freddie, store, monkeypatch):
+    monkeypatch.setattr(tracking._mlflow().MlflowClient, "log_batch", None)
+    result = freddie("train", "--data", store.path, "--arch", "mlp", "--steps", 2, "--json")
+    assert "MLflow stopped recording" in result.err and load_model(result.json["model"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "config", "cause"),
+    [
+        (["--steps", 0], "", "steps = 0"),
+        (["--minutes", "nan"], "", "minutes"),
+        (["--device", "cuda:99"], "", "no such GPU"),
+        (["--recipe", "mine"], "", "choose from: tuned, thesis"),
+        ([], "rate = 1", "unknown setting 'rate'"),
+        ([], "steps = ", "cannot be read as TOML"),
+        ([], "options = {depth = 3}", "no option 'depth'"),
+        ([], "options = {kernel = 4}", "must be odd"),
+        ([], "features = ['magic']", "unknown feature 'magic'"),
+    ],
+)
+def test_bad_settings_leave_an_existing_model_alone(freddie, store, tmp_path, flags, config, cause):
+    out, config = write(tmp_path / "m.safetensors", "earlier"), write(tmp_path / "c.toml", config)
+    assert cause in freddie("train", "--data", store.path, "--out", out, "--config", config, *flags).refusal
+    assert out.read_text() == "earlier"

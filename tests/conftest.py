@@ -1,0 +1,81 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from freddie_cli.main import run
+from freddie_core.contracts import Request
+from freddie_core.data.prepare import prepare
+from freddie_core.data.reading import choose_dataset, read_dataset
+from freddie_core.learning.model_file import load_model
+from freddie_simulator.export import write_orbits
+from helpers import CONSECUTIVE
+
+hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def refusal(self):
+        """The one line of a command that was given bad input."""
+        assert self.status == 2, (self.out, self.err)
+        (line,) = [line for line in self.err.splitlines() if not line.startswith("Note: ")]
+        return line
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("FREDDIE_HOME", str(tmp_path / "work"))
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    return tmp_path / "work"
+
+
+@pytest.fixture
+def freddie(capsys):
+    def command(*arguments):
+        capsys.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return Result(status, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture(scope="session")
+def orbit_files(tmp_path_factory):
+    """Four simulated orbits that follow each other: the folder, and the regions file."""
+    folder = tmp_path_factory.mktemp("simulated")
+    return folder / "orbits", write_orbits(CONSECUTIVE, folder)
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    """Fourteen simulated orbits: 10 train, 3 eval, 1 test."""
+    path = tmp_path_factory.mktemp("store") / "store.h5"
+    with read_dataset(choose_dataset("simulated", has_files=False), Request(orbits=14), None) as reading:
+        return prepare(reading, [], path, drop_faulty=False)
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return load_model()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("FREDDIE_TEST_DATA"):
+        pytest.skip("FREDDIE_TEST_DATA is not set")
+    return Path(os.environ["FREDDIE_TEST_DATA"])

@@ -1,0 +1,105 @@
+import gzip
+import io
+import tarfile
+import zipfile
+
+import pytest
+
+from freddie_core import InputError
+from freddie_core.contracts import Series
+from freddie_core.data import sources
+from helpers import HEADER, as_text, assert_same, part, pds_text, read, reading_of, rows_of, write
+
+WHOLE = part(0, 90)
+FILES = {
+    "deep/late.csv": as_text([HEADER, *rows_of(part(59, 90))]).encode(),
+    "early.csv.gz": gzip.compress(as_text([HEADER, *rows_of(part(0, 60))]).encode()),
+    "notes.txt": b"not a table",
+    "label.xml": b"<label/>",
+    "__MACOSX/._early.csv": b"\0\5",
+}
+
+
+def pack(path, files):
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+    elif path.suffix == ".gz":
+        with tarfile.open(path, "w:gz") as archive:
+            for name, data in files.items():
+                member = tarfile.TarInfo(f"./{name}")
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+    else:
+        for name, data in files.items():
+            write(path / name, data)
+    return path
+
+
+@pytest.mark.parametrize("name", ["folder", "data.zip", "data.tar.gz"])
+def test_tables_are_read_in_place_and_notes_are_skipped(tmp_path, name):
+    path = pack(tmp_path / name, FILES)
+    before = set(tmp_path.rglob("*"))
+    assert_same(read(path), WHOLE)
+    assert set(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("name", ["data.zip", "data.tar.gz"])
+def test_a_truncated_archive_is_named(tmp_path, name):
+    path = pack(tmp_path / name, FILES)
+    path.write_bytes(path.read_bytes()[:-300])
+    with pytest.raises(InputError, match=f"{name}.*truncated"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", ["data.zip", "data.tar.gz", "data.csv.gz"])
+def test_what_expands_past_the_limit_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(sources, "ALWAYS_ALLOWED", 2**16)
+    huge = as_text([HEADER, *rows_of(part(0, 1)) * 50_000]).encode()
+    path = write(tmp_path / name, gzip.compress(huge)) if ".csv" in name else pack(tmp_path / name, {"a.csv": huge})
+    with pytest.raises(InputError, match="expands past the limit"):
+        read(path)
+
+
+def test_one_bad_file_is_skipped_whole_unless_strict(tmp_path):
+    pack(tmp_path, {**FILES, "bad.csv": as_text([HEADER, *rows_of(part(200, 260))])[:-30]})
+    with reading_of(tmp_path, strict=False) as reading:
+        assert reading.files == 2
+        assert [message.split(":")[0] for message in reading.skipped] == [f"{tmp_path / 'bad.csv'}, line 61"]
+    assert_same(read(tmp_path, strict=False), WHOLE)
+    with pytest.raises(InputError, match=r"bad\.csv"):
+        read(tmp_path, strict=True)
+
+
+def test_a_folder_that_links_to_itself_is_read_once(tmp_path):
+    pack(tmp_path, FILES)
+    (tmp_path / "deep" / "loop").symlink_to(tmp_path)
+    with reading_of(tmp_path, tmp_path / "deep") as reading:
+        assert reading.files == 2
+
+
+def test_the_best_table_of_a_day_is_used(tmp_path):
+    best = part(0, 90, columns=9)
+    stale = Series(best.time, best.values + 1)
+    write(tmp_path / "MAGMSOSCIAVG13108_01_V08.TAB", pds_text(best.time, best.values))
+    write(tmp_path / "MAGMSOSCIAVG13108_01_V07.TAB", pds_text(stale.time, stale.values))
+    write(tmp_path / "MAGMSOSCIAVG13108_05_V08.TAB", pds_text(stale.time[::5], stale.values[::5]))
+    write(tmp_path / "MAGMSOSCIAVG13108_01_V08.LBL", "PDS_VERSION_ID = PDS3")
+    assert_same(read(*tmp_path.iterdir()), best)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("MAGMBFSCIAVG13108_01_V08.TAB", "MBF frame"),
+        ("MAGRTNSCI13108_V08.TAB", "RTN frame"),
+        ("MAGSC_SCI13108_V08.TAB", "SC frame"),
+        ("mag_der_sc_ob_a001_e2k_00000_20210807.tab", "E2K frame"),
+        ("MAGMSOSCIAVG13108_60_V08.TAB", "60 s averages are too coarse"),
+    ],
+)
+def test_other_frames_and_coarse_tables_are_refused_by_name(tmp_path, name, cause):
+    write(tmp_path / name, pds_text(WHOLE.time, WHOLE.values))
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        read(tmp_path, strict=False)

@@ -1,0 +1,101 @@
+"""Simulated data in the shapes that tests need."""
+
+from datetime import UTC, datetime
+from functools import cache
+
+import numpy as np
+
+from freddie_core.contracts import Request, Series
+from freddie_core.data.reading import choose_dataset, read_dataset
+from freddie_core.data.recording import Recording
+from freddie_core.data.series import is_measured
+from freddie_simulator.orbits import SHORT_PERIOD, Plan, simulate_orbit
+
+HEADER = ["DATE", "X_MSO", "Y_MSO", "Z_MSO", "BX_MSO", "BY_MSO", "BZ_MSO"]
+
+
+def at(text):
+    return int(np.datetime64(text, "s").astype(np.int64))
+
+
+START = at("2013-04-18T03:00:00")
+CONSECUTIVE = [Plan(START + number * SHORT_PERIOD, SHORT_PERIOD, seed=1) for number in range(4)]
+
+
+@cache
+def mission():
+    """The consecutive orbits as one series, rounded as their files are, and its labels."""
+    orbits = [simulate_orbit(plan) for plan in CONSECUTIVE]
+    values = np.concatenate([series.values for series, _ in orbits]).astype(np.float64).round(3).astype(np.float32)
+    labels = np.concatenate([regions.between(s.time[0], s.time[-1] + 1) for s, regions in orbits])
+    values.flags.writeable = False
+    return Series(START + np.arange(len(values)), values), labels
+
+
+def part(first, last, columns=6):
+    series, _ = mission()
+    return Series(series.time[first:last], series.values[first:last, :columns].copy())
+
+
+def rows_of(series, date_format="%Y-%m-%d %H:%M:%S"):
+    return [
+        [datetime.fromtimestamp(time, UTC).strftime(date_format), *(f"{value:.3f}" for value in values)]
+        for time, values in zip(series.time.tolist(), series.values.tolist(), strict=True)
+    ]
+
+
+def as_text(rows, separator=",", newline="\n"):
+    return "".join(separator.join(row) + newline for row in rows)
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def pds_text(times, values):
+    """A PDS table: averaged if there are nine values a row, else of full cadence."""
+    lines = []
+    for time, row in zip(times, values, strict=True):
+        moment = datetime.fromtimestamp(int(time), UTC)
+        stamp = f"{moment:%Y} {moment.timetuple().tm_yday:3} {moment.hour:2} {moment.minute:2} {moment.second + time % 1:6.3f}"
+        numbers = "".join(f"{value:15.3f}" for value in row)
+        lines.append(f"{stamp} {time - 1091511000:13.3f}{'     20' * (len(row) == 9)}{numbers}\r\n")
+    return "".join(lines)
+
+
+def reading_of(*paths, strict=True, **request):
+    return read_dataset(choose_dataset(None, has_files=True), Request(paths=paths, **request), None, strict)
+
+
+def read(*paths, **options):
+    """Every measured second of the files, as one series."""
+    with reading_of(*paths, **options) as reading:
+        stretches = [reading.recording.read(*span) for span in reading.recording.spans()]
+    time = np.concatenate([np.arange(stretch.start, stretch.stop) for stretch in stretches])
+    values = np.concatenate([stretch.values for stretch in stretches])
+    return Series(time[is_measured(values)], values[is_measured(values)])
+
+
+def recording_of(*parts):
+    recording = Recording()
+    for number, series in enumerate(parts):
+        recording.add(str(number), [series])
+    return recording
+
+
+def without(series, rows):
+    return Series(np.delete(series.time, rows), np.delete(series.values, rows, axis=0))
+
+
+def assert_same(actual, expected, tolerance=2e-3):
+    np.testing.assert_array_equal(actual.time, expected.time)
+    np.testing.assert_allclose(actual.values, expected.values, atol=tolerance, rtol=0)
+
+
+def recorded_runs(command):
+    from freddie_core.experiments import tracking
+
+    client = tracking._mlflow().MlflowClient(tracking.tracking_uri())
+    return client.search_runs([client.get_experiment_by_name(f"freddie-{command}").experiment_id])

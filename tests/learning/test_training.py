@@ -1,0 +1,155 @@
+import json
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.torch
+import torch
+
+from freddie_core import FreddieError, InputError, registry
+from freddie_core.data.batches import Sampler
+from freddie_core.data.regions import UNKNOWN, runs
+from freddie_core.data.series import norm
+from freddie_core.data.store import Store, write_store
+from freddie_core.evaluation.scoring import quick_scores
+from freddie_core.learning import augment, training
+from freddie_core.learning.heads import RegionHead
+from freddie_core.learning.model_file import load_model, save_model
+from freddie_core.learning.settings import training_settings
+from freddie_core.learning.training import fit, new_model
+from helpers import write
+
+THESIS, ORBIT_SCALE = (registry.architectures[name].framing for name in ("mlp", "unet"))
+
+
+def trained(store, on_check=None, **given):
+    settings = training_settings({"arch": "mlp", "device": "cpu", **given})
+    model = new_model(store, store.split("train"), settings)
+    return model, fit(model, store, store.split("train"), store.split("eval"), settings, on_check=on_check)
+
+
+def same_weights(a, b):
+    return all(torch.equal(x, y) for x, y in zip(a.state_dict().values(), b.state_dict().values(), strict=True))
+
+
+@pytest.mark.parametrize("arch", ["mlp", "unet"])
+def test_the_same_seed_and_steps_give_the_same_weights(store, arch):
+    first, again, other = (trained(store, arch=arch, steps=3, batch_size=2, checks=1, seed=s)[0] for s in (1, 1, 2))
+    assert same_weights(first, again) and not same_weights(first, other)
+
+
+def test_the_default_model_learns(store):
+    model, _ = trained(store, arch="unet", steps=70, batch_size=6, checks=1)
+    assert quick_scores(model, store, store.split("eval,test"))["macro_f1"] > 0.7
+
+
+def test_normalisation_comes_from_training_orbits_alone(store, tmp_path):
+    data = ((store.stretch(o).values * (1 if o.split == "train" else 3), store.labels_of(o)) for o in store.orbits)
+    write_store(tmp_path / "scaled.h5", store.contents, data)
+    inputs, others = (trained(s, steps=1)[0].inputs for s in (store, Store(tmp_path / "scaled.h5")))
+    assert same_weights(inputs, others)
+    values = np.concatenate([store.stretch(orbit).values for orbit in store.split("train")])
+    np.testing.assert_allclose(inputs.deviation[:, 0], values.std(0), rtol=0.2)
+
+
+def test_early_stopping_keeps_the_best_weights(store, monkeypatch):
+    monkeypatch.setattr(training._Checker, "_merit", lambda self, check: -abs(check.number - 2))
+    constant = {"rate_schedule": "constant", "patience": 2}
+    model, outcome = trained(store, steps=50, checks=10, **constant)
+    assert (outcome.best_step, outcome.steps) == (10, 20)
+    assert same_weights(model, trained(store, steps=10, checks=2, **constant)[0])
+
+
+def test_a_budget_in_minutes_ends_the_run_and_lifts_the_default_steps(store, monkeypatch):
+    assert training_settings({"minutes": 2}).steps is None
+    clock = iter(range(10_000))
+    monkeypatch.setattr(training._Budget, "seconds", lambda self: next(clock))
+    assert 5 < trained(store, minutes=1)[1].steps < 60
+
+
+def test_divergence_is_an_error(store):
+    with pytest.raises(FreddieError, match="diverged"):
+        trained(store, steps=20, learning_rate=1e30, gradient_limit=1e38)
+
+
+def test_the_thesis_recipe():
+    settings = training_settings({"arch": "crnn"}, recipe="thesis")
+    assert (settings.learning_rate, settings.betas, settings.batch_size, settings.seed) == (
+        1e-5,
+        (0.9, 0.99),
+        1_024,
+        42,
+    )
+    assert (settings.class_weights, settings.patience, settings.steps, settings.monitor) == ("inverse", 3, None, "loss")
+
+
+def test_thesis_windows_stay_inside_their_orbit_and_follow_the_class_shares(store):
+    sampler = Sampler(store, store.split("train"), THESIS)
+    draw = sampler.draw(20_000, np.random.default_rng(0))
+    labels = sampler.labels(draw, sampler.rows(draw))
+    assert (labels != UNKNOWN).all()
+    shares = np.bincount(labels[:, 70]) / len(labels)
+    np.testing.assert_allclose(shares, sampler.class_seconds / sampler.class_seconds.sum(), atol=0.01)
+
+
+def test_unlabelled_steps_add_nothing_to_the_loss():
+    logits, targets = torch.randn(2, 5, 140, requires_grad=True), torch.zeros(2, 140, dtype=torch.long)
+    targets[:, 50:90] = UNKNOWN
+    RegionHead(THESIS).loss(logits, targets, torch.ones(5), edge_weight=3).backward()
+    assert torch.equal(logits.grad.abs().sum(1) == 0, targets == UNKNOWN)
+
+
+def test_augmented_labels_still_describe_the_field(store, tmp_path):
+    """Here the field's strength spells out the label, so every move of one must be a move of the other."""
+
+    def spelled(orbit):
+        values, labels = store.stretch(orbit).values.copy(), store.labels_of(orbit)
+        values[:, 3:6] = (labels[:, None] + 1) / np.sqrt(3)
+        return values, labels
+
+    write_store(tmp_path / "spelled.h5", store.contents, map(spelled, store.orbits))
+    spelling = Store(tmp_path / "spelled.h5")
+    sampler, rng = Sampler(spelling, spelling.orbits, ORBIT_SCALE, edge_share=1), np.random.default_rng(0)
+    values, labels = augment.replayed(sampler, sampler.draw(64, rng), rng)
+    lengthened = 0
+    for window, own in zip(values, labels, strict=True):
+        known = own != UNKNOWN
+        assert np.array_equal(known, ~np.isnan(window).any(1))
+        source = np.rint(norm(window[known, 3:6]) - 1)
+        assert (own[known][source != own[known]] % 2 == 1).all()  # only a crossing may take in its neighbours
+        lengthened += (source != own[known]).any()
+        assert len(runs(own[known])[2]) <= 9
+    assert lengthened > 10
+
+
+def _rewritten(path, **changes):
+    with safetensors.safe_open(path, "pt") as file:
+        header = {**json.loads(file.metadata()["freddie"]), **changes}
+    safetensors.torch.save_file(safetensors.torch.load(path.read_bytes()), path, {"freddie": json.dumps(header)})
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda path: _rewritten(path, version="2"), "format 2 is newer"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-1] + b"\x55"), "checksum"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-100]), "damaged"),
+        (lambda path: torch.save({}, path), "not a freddie model"),
+        (lambda path: write(path, ""), "not a freddie model"),
+        (lambda path: path.unlink(), "no such model file; the shipped models are: messenger"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused(store, tmp_path, damage, cause):
+    save_model(
+        new_model(store, store.orbits[:1], training_settings({"arch": "mlp"})), path := tmp_path / "m.safetensors"
+    )
+    damage(path)
+    with pytest.raises(InputError, match=f"m.safetensors.*{cause}"):
+        load_model(path)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_model_trained_on_a_gpu_scores_the_same_on_the_cpu(store):
+    model, _ = trained(store, arch="unet", steps=50, device="cuda")
+    on_gpu = quick_scores(model, store, store.split("eval"))["macro_f1"]
+    assert quick_scores(model.cpu(), store, store.split("eval"))["macro_f1"] == pytest.approx(on_gpu, abs=0.01)
