@@ -53,7 +53,7 @@ def revolution(orbit: Stretch, gravity: float) -> Revolution:
     estimate = _kepler(time[near], position[near], gravity)
     if estimate is None:
         return Revolution(orbit.start, time[lowest], orbit.stop)
-    if min(radius[0], radius[-1]) > 0.99 * radius.max():
+    if min(radius[0], radius[-1]) > 0.99 * radius.max() and orbit.start < estimate.periapsis < orbit.stop:
         return Revolution(orbit.start, estimate.periapsis, orbit.stop)
     return Revolution(min(orbit.start, estimate.start), estimate.periapsis, max(orbit.stop, estimate.stop))
 

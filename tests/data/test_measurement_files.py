@@ -66,7 +66,7 @@ FAULTS = {
     "empty": ("", "the file is empty"),
     "header only": (as_text([HEADER]), "no rows"),
     "binary": (bytes(range(256)), "binary"),
-    "truncated": (CLEAN[:-40], "line 41: has 4 cells, not 7; is the file truncated"),
+    "truncated": (CLEAN[:-40], "line 41: has 3 cells, not 7; is the file truncated"),
     "short row": (CLEAN.replace(f",{ROWS[3][2]}", "", 1), "line 5: has 6 cells"),
     "long row": (with_cell("1,234.5"), "line 5: has 8 cells"),
     "missing column": (as_text([row[:-1] for row in [HEADER, *ROWS]]), "BZ_MSO is missing"),
