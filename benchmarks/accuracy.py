@@ -11,10 +11,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import baselines
 import numpy as np
-from tables import EVENT_SCORES, SCORES, print_scores
 
+import baselines
 from freddie_core.contracts import Request
 from freddie_core.data.clock import iso
 from freddie_core.data.labels import PassageList
@@ -36,6 +35,7 @@ from freddie_core.learning.model import Model
 from freddie_core.learning.model_file import load_model
 from freddie_core.reporting.figures import save_figure
 from freddie_core.reporting.orbit import orbit_figure
+from tables import EVENT_SCORES, SCORES, print_scores
 
 PIECES_AN_ORBIT = 6
 
@@ -80,7 +80,9 @@ def draw(model: Model, store: Store, orbit: Orbit, detection: Detection, score: 
     labels = store.labels_of(orbit)
     busy = np.flatnonzero((labels > 0) | (detection.regions > 0))
     first, last = max(busy[0] - 1_800, 0), min(busy[-1] + 1_800, orbit.seconds)
-    shown = Detection(orbit.start + first, orbit.start + last, detection.stretch, detection.probabilities, detection.regions)
+    shown = Detection(
+        orbit.start + first, orbit.start + last, detection.stretch, detection.probabilities, detection.regions
+    )
     title = f"Thinned orbit from {iso(orbit.start)}: macro F1 {second_scores(score.confusion)['macro_f1']:.3f}"
     save_figure(orbit_figure(shown, {"Philpott": labels[first:last]}, model.planet, title), path)
 
@@ -111,7 +113,9 @@ def main() -> None:
         "Hollman": hollman_scores(hollman, store, orbits),
     }
     print_scores("Whole orbits", columns, SCORES)
-    simple = {f"random forest, {way}": scored(store, orbits, partial(forest, decoder=way)) for way in ("argmax", "ordered")}
+    simple = {
+        f"random forest, {way}": scored(store, orbits, partial(forest, decoder=way)) for way in ("argmax", "ordered")
+    }
     print_scores("Baselines", {"mean boundaries": scored(store, orbits, baselines.mean_boundaries), **simple}, SCORES)
     print_scores("Archive week", archive_week(model, data, store), SCORES)
     print_scores("Cut at random times", {"pieces": cut_at_random(model, store, orbits)}, EVENT_SCORES)

@@ -6,7 +6,11 @@ from freddie_core.evaluation.scoring import OrbitScore, bootstrap, pooled
 
 EVENT_SCORES = {
     f"{boundary}_{key}": f"{boundary} {title}"
-    for key, title in (("event_precision", "event precision"), ("event_recall", "event recall"), ("edge_error", "edge error (s)"))
+    for key, title in (
+        ("event_precision", "event precision"),
+        ("event_recall", "event recall"),
+        ("edge_error", "edge error (s)"),
+    )
     for boundary in ("SK", "MP")
 }
 SCORES = {

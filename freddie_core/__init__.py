@@ -1,6 +1,7 @@
 """Find bow shock and magnetopause crossings in magnetometer data.
 
-The public API is `__all__` here and in `freddie_core.contracts`. Everything else may change.
+The public API is `__all__` here, in `freddie_core.contracts` and in `freddie_core.testing`.
+Everything else may change.
 """
 
 from typing import TYPE_CHECKING, Any

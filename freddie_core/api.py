@@ -16,7 +16,7 @@ from freddie_core.detection.catalogue import Catalogue, probability_table
 from freddie_core.detection.detector import detect_all
 from freddie_core.detection.prediction import check_catalogue
 from freddie_core.errors import InputError, first_line
-from freddie_core.learning.model import choose_device
+from freddie_core.learning.devices import choose_device
 from freddie_core.learning.model_file import load_model
 
 _NAME = "the DataFrame"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from freddie_core.data.labels import LabelList, RegionList
 from freddie_core.data.regions import Region
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from freddie_core.data.tables.table import Layout, Table
 
 __all__ = [
+    "EMBEDDING_STRIDE",
     "Acquisition",
     "Architecture",
     "Choice",
@@ -117,7 +118,7 @@ class Architecture:
     to logits [batch, 5, (window + future) / step].
 
     `settings` are its default training settings. `space` says what a search may vary: names of options or
-    of settings, each with its default inside the range.
+    of settings, each with its default inside the range. `choices` are varied only when `--vary` asks for them.
     """
 
     name: str
@@ -128,6 +129,7 @@ class Architecture:
     options: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     space: Mapping[str, Range | Choice] = field(default_factory=dict)
+    choices: Mapping[str, Range | Choice] = field(default_factory=dict)
     default: bool = False
 
 
@@ -154,6 +156,13 @@ class Windows:
         """The field's standard deviation within each second."""
         return self.values[:, 6:9]
 
+    def tensor(self, numbers: Any) -> Tensor:
+        """Numbers as float32 beside `values`. Unlike `new_tensor`, this does not wait for a GPU."""
+        import torch
+
+        tensor = torch.tensor(numbers, dtype=torch.float32)
+        return (tensor.pin_memory() if self.values.is_cuda else tensor).to(self.values.device, non_blocking=True)
+
     def per_step(self, values: Tensor) -> Tensor:
         """Average [batch, channels, seconds] over each step."""
         return values if self.step == 1 else values.unflatten(2, (-1, self.step)).mean(3)
@@ -171,50 +180,87 @@ class Feature:
     jitter: tuple[float, float] | None = None
 
 
+EMBEDDING_STRIDE = 16  # seconds
+
+
 class Pool(Protocol):
-    """The orbits that have no labels yet, each known by its start time."""
+    """The orbits of a round, each known by its start time. Values are NaN where nothing was measured.
+
+    The model runs once for an orbit, if you ask all that you need of it before you turn to the next.
+    """
 
     @property
-    def orbits(self) -> Sequence[int]: ...
+    def orbits(self) -> Sequence[int]:
+        """Those that have no labels yet."""
+
+    @property
+    def labelled(self) -> Sequence[int]: ...
 
     @property
     def rng(self) -> np.random.Generator: ...
 
+    @property
+    def model(self) -> nn.Module:
+        """Takes `Windows`, and gives [members, batch, 5, steps]. Leave it as you found it."""
+
     def measurements(self, orbit: int) -> np.ndarray:
         """[seconds, 6 or 9]"""
 
+    def season(self, orbit: int) -> float:
+        """The planet's degrees past perihelion."""
+
+    def labels(self, orbit: int) -> np.ndarray:
+        """[seconds], -1 where unknown. For one of `orbits` it raises, unless `uses_pool_labels` is declared."""
+
     def probabilities(self, orbit: int) -> np.ndarray:
-        """[seconds, 5], from the current model."""
+        """[seconds, 5]"""
+
+    def dropout_samples(self, orbit: int, count: int) -> np.ndarray:
+        """[count, seconds, 5]"""
+
+    def embeddings(self, orbit: int) -> np.ndarray:
+        """What the last layer reads, a row for every `EMBEDDING_STRIDE` seconds."""
+
+    def summary(self, orbit: int) -> np.ndarray:
+        """One vector: the mean embedding of each predicted region."""
+
+    def at_crossings(self, orbit: int, values: np.ndarray) -> float:
+        """Of per-second `values`: the mean of the largest in each 140 s window where the model sees a crossing."""
 
     def uncertainty(self, orbit: int, crossing: np.ndarray | None = None) -> float:
-        """The mean, over windows that overlap a crossing, of their largest entropy.
+        """The thesis's measure: the mean, over windows that overlap a crossing, of their largest entropy.
 
         `crossing` marks the seconds that count as one; by default, those where the model sees one.
         """
 
-    def labels(self, orbit: int) -> np.ndarray:
-        """[seconds]. Raises unless the acquisition function declares `uses_pool_labels`."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Acquisition:
-    """`score` gives one number for each of `pool.orbits`; the highest are labelled next."""
+    """`score` gives one number for each of `pool.orbits`; the highest are labelled next.
+
+    One without `needs_model` can also choose the first orbits.
+    """
 
     name: str
     summary: str
     score: Callable[[Pool], Sequence[float] | np.ndarray]
     uses_pool_labels: bool = False
+    needs_model: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """`increment` takes the number of orbits in use, and gives how many to add."""
+    """`increment` takes the number of orbits in use, and gives how many to add.
+
+    `--schedule name:0.5` passes 0.5 as a further argument; it raises `ValueError` for a bad one.
+    """
 
     name: str
     summary: str
-    increment: Callable[[int], int]
+    increment: Callable[..., int]
 
 
+@runtime_checkable
 class Planet(Protocol):
     name: str
     radius: float  # km

@@ -43,7 +43,7 @@ def whole_files(paths: Iterable[Path]) -> Iterator[dict[Path, Path]]:
 
 def write_json(document: Any, path: Path) -> None:
     with whole_file(path) as part:
-        part.write_text(json.dumps(document, indent=2, default=str) + "\n", encoding="utf-8")
+        part.write_text(json.dumps(document, default=str) + "\n", encoding="utf-8")
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:

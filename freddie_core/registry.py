@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import importlib.util
 import logging
+import sys
 from collections.abc import Iterator
 from functools import cache, cached_property
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pluggy
 
 from freddie_core import hooks
-from freddie_core.errors import InputError, first_line
+from freddie_core.errors import FreddieError, InputError, described
 
 if TYPE_CHECKING:
     from freddie_core import contracts
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+loaded_files: dict[str, Path] = {}
+"""The single files that serve as plugins, by their name."""
 
 
 @cache
@@ -27,13 +32,32 @@ def _plugins() -> tuple[pluggy.PluginManager, dict[str, str]]:
     packages = {}
     found = [(f"{e.dist.name} {e.dist.version}", e) for e in entry_points(group=hooks.ENTRY_POINT) if e.dist]
     # The built-ins come first, so that a stranger cannot take their names.
-    for package, entry in sorted(found, key=lambda item: (not item[0].startswith("freddie "), item)):
+    for package, entry in sorted(found, key=lambda item: (not item[0].startswith("freddie "), item[0], item[1].name)):
         try:
             manager.register(entry.load(), entry.value)
             packages[entry.value] = package
-        except Exception as error:
-            log.warning("plugin %s of %s failed to load: %s", entry.name, package, first_line(error))
+        except (Exception, SystemExit) as error:
+            log.warning("plugin %s of %s failed to load: %s", entry.name, package, described(error))
     return manager, packages
+
+
+def load_file(path: Path) -> None:
+    """Add one Python file as a plugin."""
+    if path.name in loaded_files:
+        return
+    spec = importlib.util.spec_from_file_location(f"freddie_file_{path.stem}", path)
+    if not (spec and spec.loader and path.is_file()):
+        raise InputError(f"{path}: a plugin file must exist and end in .py")
+    manager, packages = _plugins()
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+        manager.register(module, spec.name)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{path}: this plugin failed to load: {described(error)}") from error
+    packages[spec.name], loaded_files[path.name] = f"file {path.name}", path.absolute()
+    for entries in ALL:
+        vars(entries).pop("_entries", None)
 
 
 def offered(hook: str, **arguments: Any) -> Iterator[tuple[Any, str]]:
@@ -44,21 +68,24 @@ def offered(hook: str, **arguments: Any) -> Iterator[tuple[Any, str]]:
         try:
             items = list(plugin.function(*(arguments[name] for name in plugin.argnames)))
         except Exception as error:
-            log.warning("%s of %s failed: %s", hook, package, first_line(error))
+            log.warning("%s of %s failed: %s", hook, package, described(error))
             continue
         yield from ((item, package) for item in items)
 
 
 class Registry(Generic[T]):
-    def __init__(self, kind: str, hook: str) -> None:
+    def __init__(self, kind: str, hook: str, contract: str) -> None:
         self.kind = kind
-        self._hook = hook
+        self._hook, self._contract = hook, contract
 
     @cached_property
     def _entries(self) -> dict[str, tuple[T, str]]:
+        contract = getattr(importlib.import_module("freddie_core.contracts"), self._contract)
         entries: dict[str, tuple[T, str]] = {}
         for item, package in offered(self._hook):
-            if item.name in entries:
+            if not isinstance(item, contract):
+                log.warning("%s of %s gave a %s, not %s", self._hook, package, type(item).__name__, self._contract)
+            elif item.name in entries:
                 owner = entries[item.name][1]
                 log.warning("%s %r of %s is ignored: %s has that name", self.kind, item.name, package, owner)
             else:
@@ -80,12 +107,19 @@ class Registry(Generic[T]):
     def package(self, name: str) -> str:
         return self._entries[name][1]
 
-    def select(self, names: str) -> list[T]:
-        """The items in a comma-separated list, each once; `all` stands for every one."""
+    def title(self, name: str) -> str:
+        return f"{self.kind} {name!r}" + (f" of {self.package(name)}" if name in self._entries else "")
+
+    def check_shape(self, name: str, result: Any, expected: tuple[int, ...]) -> None:
+        if getattr(result, "shape", None) != expected:
+            given = f"the shape {list(result.shape)}" if hasattr(result, "shape") else f"a {type(result).__name__}"
+            raise FreddieError(f"{self.title(name)} gave {given}, not the shape {list(expected)}")
+
+    def spelled(self, names: str) -> list[str]:
+        """The entries of a comma-separated list, each once; `all` stands for every name."""
         if names.strip().lower() == "all":
-            return list(self)
-        items = [self[name] for name in names.strip(", ").split(",")]
-        return list({id(item): item for item in items}.values())
+            return self.names()
+        return list(dict.fromkeys(name.strip() for name in names.strip(", ").split(",")))
 
     def default(self) -> T:
         for item in self:
@@ -97,11 +131,21 @@ class Registry(Generic[T]):
         return self.default() if name is None else self[name]
 
 
-datasets: Registry[contracts.Dataset] = Registry("dataset", "register_datasets")
-architectures: Registry[contracts.Architecture] = Registry("architecture", "register_architectures")
-acquisitions: Registry[contracts.Acquisition] = Registry("acquisition function", "register_acquisitions")
-schedules: Registry[contracts.Schedule] = Registry("schedule", "register_schedules")
-features: Registry[contracts.Feature] = Registry("feature", "register_features")
-planets: Registry[contracts.Planet] = Registry("planet", "register_planets")
-list_formats: Registry[contracts.ListFormat] = Registry("list format", "register_list_formats")
-models: Registry[contracts.ShippedModel] = Registry("model", "register_models")
+datasets: Registry[contracts.Dataset] = Registry("dataset", "register_datasets", "Dataset")
+architectures: Registry[contracts.Architecture] = Registry("architecture", "register_architectures", "Architecture")
+acquisitions: Registry[contracts.Acquisition] = Registry("acquisition function", "register_acquisitions", "Acquisition")
+schedules: Registry[contracts.Schedule] = Registry("schedule", "register_schedules", "Schedule")
+features: Registry[contracts.Feature] = Registry("feature", "register_features", "Feature")
+planets: Registry[contracts.Planet] = Registry("planet", "register_planets", "Planet")
+list_formats: Registry[contracts.ListFormat] = Registry("list format", "register_list_formats", "ListFormat")
+models: Registry[contracts.ShippedModel] = Registry("model", "register_models", "ShippedModel")
+ALL: tuple[Registry[Any], ...] = (
+    datasets,
+    architectures,
+    acquisitions,
+    schedules,
+    features,
+    planets,
+    list_formats,
+    models,
+)

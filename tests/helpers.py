@@ -59,7 +59,8 @@ def pds_text(times, values):
     lines = []
     for time, row in zip(times, values, strict=True):
         moment = datetime.fromtimestamp(int(time), UTC)
-        stamp = f"{moment:%Y} {moment.timetuple().tm_yday:3} {moment.hour:2} {moment.minute:2} {moment.second + time % 1:6.3f}"
+        day = f"{moment:%Y} {moment.timetuple().tm_yday:3}"
+        stamp = f"{day} {moment.hour:2} {moment.minute:2} {moment.second + time % 1:6.3f}"
         numbers = "".join(f"{value:15.3f}" for value in row)
         lines.append(f"{stamp} {time - 1091511000:13.3f}{'     20' * (len(row) == 9)}{numbers}\r\n")
     return "".join(lines)

@@ -1,76 +1,93 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from freddie_cli import options, terminal
-from freddie_core import FreddieError, registry, workspace
+from freddie_cli import options, resuming, terminal
+from freddie_core import InputError, registry
 
-_COLUMNS = {
-    "round": "round",
-    "orbits": "orbits",
-    "macro_f1": "eval macro F1",
-    "worst_orbit_uncertainty": "worst orbit",
-    "worst_step_uncertainty": "worst step",
-}
+_acquisitions, _schedules = options.names_in(registry.acquisitions, "all"), options.names_in(registry.schedules)
 
 
 def al(
-    acquisition: Annotated[str, typer.Option(help="Acquisition functions, with commas.")] = "entropy",
-    schedule: Annotated[str, typer.Option(help="How many orbits each round adds.")] = "quarter",
+    context: typer.Context,
+    run_name: resuming.RunName = None,
+    acquisition: Annotated[
+        str,
+        typer.Option(
+            help="Names with commas, or all. NAME+density favours typical orbits.", autocompletion=_acquisitions
+        ),
+    ] = "entropy",
+    schedule: Annotated[
+        str, typer.Option(help="How many orbits a round adds: NAME or NAME:PARAMETER.", autocompletion=_schedules)
+    ] = "quarter",
     data: options.Data = None,
     arch: options.Arch = None,
-    max_orbits: Annotated[int | None, typer.Option(min=1, help="Stop at this many. Default: the whole pool.")] = None,
+    first: Annotated[str, typer.Option(help="What picks the first orbits: random or seasons.")] = "random",
+    between: Annotated[
+        Literal["continue", "restart", "noise"], typer.Option(help="What a round does with the last one's weights.")
+    ] = "continue",
+    dropout: Annotated[float | None, typer.Option(help="The first round's rate; it falls as the set grows.")] = None,
+    start_from: options.StartFrom = None,
+    max_orbits: Annotated[int | None, typer.Option(help="Stop at this many. Default: the whole pool.")] = None,
+    target: Annotated[float | None, typer.Option(help="Stop at this eval macro F1.")] = None,
+    plateau: Annotated[int | None, typer.Option(help="Stop after this many rounds without a gain.")] = None,
+    reach: Annotated[float, typer.Option(help="Report the orbits needed for this eval macro F1.")] = 0.86,
+    oracle: Annotated[Literal["store", "person"], typer.Option(help="Who gives the labels.")] = "store",
     seeds: Annotated[int, typer.Option(min=1, max=1_000, help="Runs for each acquisition function.")] = 1,
     seed: Annotated[int, typer.Option(help="The first seed.")] = 0,
-    steps: Annotated[int | None, typer.Option(help="Training steps a round. Default: 200.")] = None,
+    steps: Annotated[int | None, typer.Option(help="Training steps a round. Default: 150.")] = None,
     recipe: options.Recipe = "tuned",
     config: options.Config = None,
+    date_order: options.DateOrder = None,
     device: options.Device = None,
+    address: options.Address = None,
+    storage: options.Storage = None,
+    gpus_per_trial: options.GpusPerTrial = None,
+    resume: resuming.Resume = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Learn actively: label the orbits that teach most, a round at a time."""
     from freddie_core.data.default_store import open_store
-    from freddie_core.experiments import active
-    from freddie_core.experiments.tracking import tracked
-    from freddie_core.files import write_json
-    from freddie_core.learning.model import choose_device
+    from freddie_core.experiments.active import person, study
+    from freddie_core.experiments.active.settings import ROUND_DEFAULTS
+    from freddie_core.experiments.running import complete
+    from freddie_core.experiments.single import settings_from
+    from freddie_core.learning.model_file import load_model, model_path
     from freddie_core.learning.settings import read_config, training_settings
+    from freddie_core.reporting.experiments import learning_figure
     from freddie_core.reporting.figures import save_figure
-    from freddie_core.reporting.scores import learning_figure, run_title
 
-    layers = [
-        active.ROUND_DEFAULTS if recipe == "tuned" else {},
-        read_config(config),
-        {"arch": arch, "steps": steps, "device": device},
-    ]
-    runs = [
-        active.RunSettings(
-            acquisition=function.name,
-            schedule=registry.schedules[schedule].name,
-            max_orbits=max_orbits,
-            training=training_settings(*layers, {"seed": seed + offset}, recipe=recipe),
-        )
-        for function in registry.acquisitions.select(acquisition)
-        for offset in range(seeds)
-    ]
-    choose_device(runs[0].training.device)
+    if oracle == "person" and (address or storage or gpus_per_trial):
+        raise InputError("--oracle person trains on this machine, and takes no cluster flags")
     with terminal.progress() as progress:
-        store = open_store(data, progress)
-        with tracked("al", store) as tracker:
-            folder = workspace.new_run_folder("al")
-            result = active.learn_actively(store, runs, folder, tracker, progress)
-    note = terminal.simulated(result["simulated"])
-    result["plot"] = save_figure(learning_figure(result["runs"], f"Active learning{note}"), folder / "learning.png")
-    write_json(result, folder / "al.json")
-
-    if as_json:
-        terminal.json(result)
-    else:
-        for run in result["runs"]:
-            rows = [[entry[key] for key in _COLUMNS] for entry in run["rounds"]]
-            terminal.table(run_title(run) + note, list(_COLUMNS.values()), rows)
-        terminal.say(f"Each run also used {result['eval_orbits']} labelled eval orbits. Uncertainties are in nats.")
-        terminal.say(f"The models, the orbits added and the learning curves are in {folder}")
-    for run in result["runs"]:
-        if run["error"]:
-            raise FreddieError(f"the run of {run_title(run)} failed: {run['error']}")
+        run = resuming.earlier_run(context)
+        cluster = resuming.cluster_of(context, run)
+        if not run:
+            given = {"arch": arch, "steps": steps, "seed": seed, "device": cluster.device}
+            layers = ROUND_DEFAULTS if recipe == "tuned" else {}, read_config(config), given
+            training = (
+                settings_from(load_model(start_from), layers, recipe)
+                if start_from
+                else training_settings(*layers, recipe=recipe)
+            )
+            loop = {
+                "schedule": schedule.strip().lower(),
+                "first": first,
+                "between": between,
+                "dropout": dropout,
+                "start_from": start_from and str(model_path(start_from).absolute()),
+                "max_orbits": max_orbits,
+                "target": target,
+                "plateau": plateau,
+            }
+            plan = study.plan_study(registry.acquisitions.spelled(acquisition), seeds, loop, training, reach)
+            store = open_store(data, progress)
+            (person.check_store if oracle == "person" else study.check_store)(store, plan)
+            run = resuming.new_run(context, plan, store)
+        if run.record.flags["oracle"] == "person":
+            result = complete(run, person.visit, date_order=date_order, progress=progress)
+        else:
+            result = complete(run, study.run_study, cluster=cluster, progress=progress)
+    if any(each["rounds"] for each in result["runs"]):
+        result["plot"] = str(save_figure(learning_figure(result), run.folder / "learning.png"))
+    terminal.result("al", result, as_json)

@@ -4,9 +4,7 @@ from typing import Annotated
 import typer
 
 from freddie_cli import options, terminal
-from freddie_core import InputError, workspace
-
-_WINDOW_SCORES = ("macro_f1", "accuracy", "SK_recall", "MP_recall")
+from freddie_core import InputError
 
 
 def evaluate(
@@ -26,10 +24,13 @@ def evaluate(
     from freddie_core.data.lists import read_label_lists
     from freddie_core.evaluation import scoring
     from freddie_core.files import check_outputs
-    from freddie_core.learning.model import choose_device
+    from freddie_core.learning.devices import choose_device
     from freddie_core.learning.model_file import load_model
     from freddie_core.reporting.figures import save_figure
+    from freddie_core.reporting.keeping import keep_evaluation
     from freddie_core.reporting.scores import confusion_figure, curves_figure
+    from freddie_core.reporting.summaries import evaluation_title
+    from freddie_core.runs import Run
 
     if model_name and regions:
         raise InputError("give either --model or --regions")
@@ -42,33 +43,15 @@ def evaluate(
             evaluation = scoring.evaluate_lists(lists, str(regions), store, orbits)
         else:
             model = load_model(model_name).to(choose_device(device or "auto"))
-            name, evaluation = (
-                model.title,
-                scoring.evaluate_model(model, store, orbits, decoder, hop, progress),
-            )
+            name, evaluation = model.title, scoring.evaluate_model(model, store, orbits, decoder, hop, progress)
 
-    document = {
-        **evaluation.document(),
-        "scored": name,
-        "split": split,
-        "simulated": store.contents.simulated,
-    }
-    title = f"{name} on {len(orbits)} orbits of split {split}{terminal.simulated(store.contents.simulated)}"
-    folder = plots or workspace.new_run_folder("evaluate")
-    document["plots"] = [
-        save_figure(confusion_figure(document["confusion"], title), folder / "confusion.png"),
-        save_figure(curves_figure(document["curves"], title), folder / "precision-recall.png"),
-    ]
-    if as_json:
-        terminal.json(document)
-        return
-    rows = [(key, document[key], " to ".join(map(terminal.cell, ends))) for key, ends in document["intervals"].items()]
-    terminal.table(title, ["score", "value", "95 % interval over orbits"], rows)
-    if windows := document["windows"]:
-        parts = [
-            (part, *(windows[part][key] for key in _WINDOW_SCORES))
-            for part in ("all", "past", "future")
-            if windows[part]
+    with Run.brief("evaluate") as run:
+        about = {"scored": name, "split": split, "simulated": store.contents.simulated, "folder": str(run.folder)}
+        document = {**evaluation.document(), **about}
+        title, folder = evaluation_title(document), plots or run.folder
+        document["plots"] = [
+            save_figure(confusion_figure(document["confusion"], title), folder / "confusion.png"),
+            save_figure(curves_figure(document["curves"], title), folder / "precision-recall.png"),
         ]
-        terminal.table(f"Every step of every window, {windows['hop']} s apart", ["steps", *_WINDOW_SCORES], parts)
-    terminal.say(f"The confusion matrices and precision-recall curves are in {folder}")
+        keep_evaluation(run, document, store, orbits, evaluation.detect)
+    terminal.result("evaluate", document, as_json)

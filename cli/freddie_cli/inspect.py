@@ -6,6 +6,7 @@ import typer
 
 from freddie_cli import options, terminal
 from freddie_core import workspace
+from freddie_core.reporting.tables import simulated
 
 
 def inspect(
@@ -86,9 +87,7 @@ def show_store(summary: Mapping[str, Any], every_orbit: bool) -> None:
         rows = [(o["start"], o["source"], ", ".join(o["faults"])) for o in summary["left_out"]]
         terminal.table("Left out", ["start", "file", "why"], rows)
     kept, left_out = len(summary["orbits"]), len(summary["left_out"])
-    terminal.say(
-        f"{summary['store']}: {kept} orbits kept, {left_out} left out{terminal.simulated(summary['simulated'])}"
-    )
+    terminal.say(f"{summary['store']}: {kept} orbits kept, {left_out} left out{simulated(summary['simulated'])}")
     terminal.say("Splits: " + ", ".join(f"{count} {name}" for name, count in summary["splits"].items()))
     terminal.say("Class shares: " + ", ".join(f"{name} {share:.1%}" for name, share in summary["class_shares"].items()))
     if summary["splits"].get("unlabelled") == kept:

@@ -4,6 +4,7 @@ import logging
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,11 +14,14 @@ from freddie_cli import (
     al,
     compare,
     evaluate,
+    features,
     inspect,
     plot,
     plugins,
     predict,
     prepare,
+    report,
+    runs,
     search,
     terminal,
     train,
@@ -36,6 +40,9 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     evaluate.evaluate,
     search.search,
     al.al,
+    features.features,
+    report.report,
+    runs.runs,
     plugins.plugins,
     ui.ui,
 )
@@ -50,8 +57,14 @@ def _show_version(wanted: bool) -> None:
 
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    plugin_files: Annotated[
+        list[Path] | None,
+        typer.Option("--plugin", metavar="FILE", help="Load a .py file as a plugin. May be repeated."),
+    ] = None,
 ) -> None:
     """Find Mercury's bow shock and magnetopause crossings in magnetometer data."""
+    for path in plugin_files or ():
+        registry.load_file(path)
 
 
 def build_app() -> typer.Typer:

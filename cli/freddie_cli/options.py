@@ -1,19 +1,37 @@
 """Flags that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from freddie_core import InputError
+from freddie_core import InputError, registry
 
 if TYPE_CHECKING:
     from freddie_core.contracts import Request
 
+
+def names_in(entries: registry.Registry[Any], *more: str) -> Callable[[str], list[str]]:
+    """Completes the last of the names that commas part."""
+
+    def complete(incomplete: str) -> list[str]:
+        done, comma, begun = incomplete.rpartition(",")
+        return [done + comma + name for name in (*entries.names(), *more) if name.startswith(begun)]
+
+    return complete
+
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Data = Annotated[Path | None, typer.Option(help="A store. Default: the workspace's, else simulated orbits.")]
 ModelName = Annotated[str | None, typer.Option("--model", help="A model file. Default: the shipped model.")]
-Arch = Annotated[str | None, typer.Option(help="An architecture from `freddie plugins`. Default: unet.")]
+Arch = Annotated[
+    str | None,
+    typer.Option(
+        help="An architecture from `freddie plugins`. Default: unet.", autocompletion=names_in(registry.architectures)
+    ),
+]
+StartFrom = Annotated[str | None, typer.Option("--from", help="Fine-tune this model file, or a shipped model by name.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of training settings. Flags overrule it.")]
 Recipe = Annotated[str, typer.Option(help="tuned, or thesis for the thesis's own settings.")]
@@ -23,7 +41,14 @@ Labels = Annotated[
     typer.Option(help="A list of crossings or regions, or a folder of one. May be repeated."),
 ]
 
-DatasetName = Annotated[str | None, typer.Option("--dataset", help="A dataset from `freddie plugins`.")]
+Address = Annotated[str | None, typer.Option(help="Join a Ray cluster: auto, or its head's HOST:PORT.")]
+Storage = Annotated[str | None, typer.Option(help="A folder that all nodes share. Default: the workspace.")]
+GpusPerTrial = Annotated[float | None, typer.Option(help="0, 1 or a fraction. Default: 1 if there is a GPU.")]
+
+DatasetName = Annotated[
+    str | None,
+    typer.Option("--dataset", help="A dataset from `freddie plugins`.", autocompletion=names_in(registry.datasets)),
+]
 Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="ROLE=NAME", help="Name a column: time, x, y, z, bx, by, bz, dbx, dby, dbz."),
@@ -32,6 +57,10 @@ PositionUnit = Annotated[str, typer.Option(help="km, m or radii.")]
 FieldUnit = Annotated[str, typer.Option(help="nT, pT, uT, T or gauss.")]
 DateOrder = Annotated[str | None, typer.Option(help="dmy or mdy, for dates like 01/02/2012.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Stop at a bad file instead of skipping it.")]
+
+
+def split_at_commas(text: str | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(word for part in (text or "").split(",") if (word := part.strip().lower())))
 
 
 def request(

@@ -35,7 +35,7 @@ def plot(
     from freddie_core.data.recording import Recording
     from freddie_core.data.tables.times import parse_time
     from freddie_core.learning.model_file import load_model
-    from freddie_core.reporting import selection
+    from freddie_core.reporting import selection, tables
     from freddie_core.reporting.figures import check_picture_name, save_figure
     from freddie_core.reporting.orbit import orbit_figure
 
@@ -60,6 +60,6 @@ def plot(
         bands |= selection.listed_labels(lists, recording, orbits, span, model.planet.gravity)
         detection = selection.detect_span(model, recording, span, decoder)
 
-    title = f"{iso(span[0])} to {iso(span[1])}{terminal.simulated(simulated)}, model {model.title}"
+    title = f"{iso(span[0])} to {iso(span[1])}{tables.simulated(simulated)}, model {model.title}"
     out = out or workspace.home() / "plots" / f"{iso(span[0]).replace(':', '')}.png"
     terminal.say(f"Wrote {save_figure(orbit_figure(detection, bands, model.planet, title), out)}")

@@ -28,52 +28,27 @@ def predict(
     as_json: options.AsJson = False,
 ) -> None:
     """Make a catalogue of the crossings in measurement files."""
-    from freddie_core.data.clock import iso
     from freddie_core.data.reading import choose_dataset, read_dataset
     from freddie_core.detection import prediction
     from freddie_core.files import check_outputs
-    from freddie_core.learning.model import choose_device
+    from freddie_core.learning.devices import choose_device
     from freddie_core.learning.model_file import load_model, model_path
+    from freddie_core.reporting.excerpts import LeastCertain
+    from freddie_core.reporting.keeping import keep_prediction
 
     outputs = prediction.Outputs(out or workspace.home() / "crossings.csv", regions, passages, probabilities)
     request = options.request(paths, columns, position_unit, field_unit, date_order)
     dataset = choose_dataset(dataset_name, has_files=True)
     model = load_model(model_name).to(choose_device(device or "auto"))
     check_outputs(outputs.paths(), [*paths, model_path(model_name)])
-    scratch = outputs.crossings.parent
+    scratch, doubtful = outputs.crossings.parent, LeastCertain(model)
     with (
         terminal.progress() as progress,
         read_dataset(dataset, request, scratch, strict, progress) as reading,
     ):
-        catalogue = prediction.predict(model, reading.recording, outputs, decoder, progress)
+        catalogue = prediction.predict(model, reading.recording, outputs, decoder, progress, doubtful.add)
 
-    crossings = catalogue.crossings()
-    counts = {name: crossings["boundary"].to_list().count(name) for name in ("SK", "MP")}
-    flagged = int(crossings["flags"].is_not_null().sum())
-    if as_json:
-        terminal.json(
-            {
-                "crossings": len(crossings),
-                **counts,
-                "flagged": flagged,
-                "seconds": catalogue.seconds(),
-                "gaps": catalogue.gaps(),
-                "spikes": [[iso(start), iso(stop)] for start, stop in catalogue.spikes],
-                "files": reading.files,
-                "skipped": reading.skipped,
-                "model": model.title,
-                "model_version": model.version,
-                "outputs": outputs.paths(),
-            }
-        )
-        return
-    terminal.say(
-        f"{counts['SK']} bow shock and {counts['MP']} magnetopause crossings in "
-        f"{catalogue.seconds() / 3_600:,.1f} hours of data, by model {model.title} {model.version}"
-    )
-    terminal.say(
-        f"Files read: {reading.files}, skipped: {len(reading.skipped)}. Gaps: {catalogue.gaps()}. "
-        f"Spikes masked: {len(catalogue.spikes)}. Crossings cut by a gap or an end: {flagged}."
-    )
-    for path in outputs.paths():
-        terminal.say(f"Wrote {path}")
+    written = [str(path.resolve()) for path in outputs.paths()]
+    facts = {**catalogue.facts(), "files": reading.files, "skipped": reading.skipped, "outputs": written}
+    facts["folder"] = keep_prediction(facts, catalogue.crossings(), doubtful.excerpts)
+    terminal.result("predict", facts, as_json)

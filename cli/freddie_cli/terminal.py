@@ -5,9 +5,12 @@ import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from freddie_core.progress import Progress
+from freddie_core.reporting.summaries import SUMMARIES
+from freddie_core.reporting.tables import cell
 
 if TYPE_CHECKING:
     from rich.progress import TaskID
@@ -34,14 +37,6 @@ class Notes(logging.Handler):
         print(f"Note: {_printable(record.getMessage())}", file=sys.stderr)
 
 
-def cell(value: Any) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, float):
-        return f"{value:.4f}" if abs(value) <= 1 else f"{value:.4g}"
-    return f"{value:,}" if isinstance(value, int) else _printable(str(value))
-
-
 def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     from rich import box
     from rich.console import Console
@@ -51,15 +46,25 @@ def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> 
     for header in headers:
         grid.add_column(header, overflow="fold")
     for row in rows:
-        grid.add_row(*map(cell, row))
+        grid.add_row(*(_printable(cell(value)) for value in row))
     say(title)
     # In a pipe nothing is folded, so that paths stay whole.
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1_000).print(grid)
     say()
 
 
-def simulated(flag: bool) -> str:
-    return " (simulated orbits)" if flag else ""
+def result(command: str, document: dict[str, Any], as_json: bool) -> None:
+    """Of a command that leaves a run."""
+    if as_json:
+        json(document)
+        return
+    for part in SUMMARIES[command](document):
+        if isinstance(part, str):
+            say(part)
+        else:
+            table(*part)
+    if not document.get("review") and command not in ("train", "features") and document.get("folder"):
+        say(f"For a page with plots, run: freddie report {Path(document['folder']).name}")
 
 
 @contextmanager

@@ -26,7 +26,10 @@ class Draw(NamedTuple):
 
 
 class Sampler:
-    """Draws windows: `edge_share` of them around an edge, the rest by class frequency to the power -`balance`."""
+    """Draws windows: `edge_share` of them around an edge, the rest by class frequency to the power -`balance`.
+
+    That repeats the seconds of rare classes. `undersample` instead keeps one fixed part of each commoner run.
+    """
 
     def __init__(
         self,
@@ -35,8 +38,9 @@ class Sampler:
         framing: Framing,
         edge_share: float = 0,
         balance: float = 0,
+        undersample: bool = False,
     ) -> None:
-        self._store, self._framing = store, framing
+        self.store, self.framing = store, framing
         tables = []
         for orbit in orbits:
             if framing.padded or orbit.seconds >= framing.span:
@@ -53,13 +57,18 @@ class Sampler:
         self.class_seconds = np.bincount(label, seconds, len(Region))
         class_weight = np.maximum(self.class_seconds, 1) ** -balance
         self._run_share = np.cumsum(seconds * class_weight[label])
+        self._kept_start, self._kept_stop = self._start, self._stop
+        if undersample:
+            kept = np.ceil(seconds * class_weight[label] / class_weight[label].max()).astype(np.int64)
+            self._kept_start = self._start + np.random.default_rng(0).integers(np.maximum(seconds - kept, 0) + 1)
+            self._kept_stop = np.minimum(self._kept_start + kept, self._stop)
         self._crossings = np.flatnonzero(np.isin(label, BOUNDARIES))
         self._edge_share = edge_share if len(self._crossings) else 0
 
     def draw(self, count: int, rng: np.random.Generator) -> Draw:
-        span = self._framing.span
+        span = self.framing.span
         run = np.searchsorted(self._run_share, rng.random(count) * self._run_share[-1])
-        middle = rng.integers(self._start[run], self._stop[run])
+        middle = rng.integers(self._kept_start[run], self._kept_stop[run])
         edge, inward = middle, np.zeros(count, np.int64)
         if self._edge_share:
             at_edge = rng.random(count) < self._edge_share
@@ -68,24 +77,18 @@ class Sampler:
             edge = np.where(inward > 0, self._start[run], self._stop[run] - 1)
             middle = np.where(at_edge, edge + rng.integers(-2 * span // 5, 2 * span // 5 + 1, count), middle)
         first = middle - span // 2
-        if not self._framing.padded:
+        if not self.framing.padded:
             first = np.clip(first, self._low[run], self._high[run] - span)
-        time = self._epoch[run] + first + self._framing.window // 2
+        time = self._epoch[run] + first + self.framing.window // 2
         return Draw(first, self._low[run], self._high[run], time, edge, inward)
 
     def rows(self, draw: Draw) -> np.ndarray:
         """[batch, span]"""
-        return draw.first[:, None] + np.arange(self._framing.span)
+        return draw.first[:, None] + np.arange(self.framing.span)
 
-    def values(self, draw: Draw, rows: np.ndarray) -> np.ndarray:
-        """[batch, window, columns], NaN outside each window's orbit."""
-        return self._gather(self._store.values, draw, rows[:, : self._framing.window], np.nan)
+    def inside(self, draw: Draw, rows: np.ndarray) -> np.ndarray:
+        """Which of `rows` lie in their window's orbit."""
+        return (rows >= draw.low[:, None]) & (rows < draw.high[:, None])
 
     def labels(self, draw: Draw, rows: np.ndarray) -> np.ndarray:
-        """[batch, span]"""
-        return self._gather(self._store.labels, draw, rows, UNKNOWN)
-
-    def _gather(self, data: np.ndarray, draw: Draw, rows: np.ndarray, outside: float) -> np.ndarray:
-        gathered = data.take(rows, axis=0, mode="clip")
-        gathered[(rows < draw.low[:, None]) | (rows >= draw.high[:, None])] = outside
-        return gathered
+        return np.where(self.inside(draw, rows), self.store.labels.take(rows, mode="clip"), UNKNOWN)

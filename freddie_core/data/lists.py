@@ -27,6 +27,9 @@ from freddie_core.errors import InputError
 CUT_START, CUT_STOP = "cut_start", "cut_stop"
 _SPAN = {"start": ["start", "starttime"], "stop": ["stop", "stoptime", "end", "endtime"]}
 _BOUNDARY = {"boundary": ["boundary"], "direction": ["direction"]}
+CROSSING_COLUMNS = {**_SPAN, **_BOUNDARY}
+PROPOSAL, SKIP = "proposal", "skip"
+STATUSES = {"ok": 1, "checked": 1, "corrected": 1, "reviewed": 1, PROPOSAL: 0}
 _BOUNDARY_NAMES = {"SK": Region.SK, "MP": Region.MP, "BS": Region.SK}
 _DIRECTIONS = {"in": 1, "out": 0, "inbound": 1, "outbound": 0}
 
@@ -101,7 +104,7 @@ def _read_regions(tables: list[Table]) -> RegionList:
     return RegionList(*rows[rows[:, 0] < rows[:, 1]].T)
 
 
-def _crossings(table: Table, start: np.ndarray, stop: np.ndarray) -> list[Crossing]:
+def crossings_of(table: Table, start: np.ndarray, stop: np.ndarray) -> list[Crossing]:
     boundary, inbound = table.choices("boundary", _BOUNDARY_NAMES), table.choices("direction", _DIRECTIONS)
     rows = zip(start.tolist(), stop.tolist(), boundary.tolist(), inbound.tolist(), strict=True)
     return [Crossing(a, max(b, a + 1), Region(kind), bool(inward)) for a, b, kind, inward in rows]
@@ -109,22 +112,34 @@ def _crossings(table: Table, start: np.ndarray, stop: np.ndarray) -> list[Crossi
 
 def _read_crossings(tables: list[Table]) -> EdgeList:
     edges = []
-    for table in tables:
+    for table in map(_reviewed, tables):
         start, stop = _spans(table)
         table.span_order(start, stop)
         flags = table.text("flags").str.to_lowercase() if "flags" in table else [""] * len(table)
-        for crossing, flag in zip(_crossings(table, start, stop), flags, strict=True):
+        for crossing, flag in zip(crossings_of(table, start, stop), flags, strict=True):
             # Where the data ended is no edge of the crossing, and nothing is known beyond it.
             edges.append((crossing.start, GAP_STOP if CUT_START in flag else crossing.first_edge))
             edges.append((crossing.stop, GAP_START if CUT_STOP in flag else crossing.first_edge + 1))
     return EdgeList.of(*np.array(edges).T)
 
 
+def _reviewed(table: Table) -> Table:
+    """A file of active learning's proposals is a list only once a person has been through it."""
+    if "status" not in table or "orbit" not in table:
+        return table
+    orbit, status = table.text("orbit"), table.text("status").str.to_lowercase()
+    skipped = orbit.is_in(orbit.filter(status == SKIP).to_list()).to_numpy()
+    table.refuse((status == PROPOSAL).to_numpy() & ~skipped, "status", "marks a row that nobody has reviewed")
+    if skipped.all():
+        table.fail(0, "every orbit is skipped")
+    return table.where(~skipped)
+
+
 def _read_passages(tables: list[Table]) -> PassageList:
     passages = []
     for table in tables:
         time = rounded_up(table.times("time"))
-        passages += _crossings(table, time, time)
+        passages += crossings_of(table, time, time)
     return PassageList.of(passages)
 
 
@@ -136,7 +151,9 @@ _OWN_FORMATS = (
     ),
     ListFormat(
         name="crossings",
-        recognise=lambda cells: find_columns(cells, {**_SPAN, **_BOUNDARY}, {"flags": ["flags"]}),
+        recognise=lambda cells: find_columns(
+            cells, CROSSING_COLUMNS, {name: [name] for name in ("flags", "orbit", "status")}
+        ),
         read=_read_crossings,
     ),
     ListFormat(

@@ -1,11 +1,13 @@
 """The HDF5 store: every orbit's seconds end to end, in two contiguous datasets that are memory-mapped."""
 
+import copy
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import h5py
 import numpy as np
@@ -131,6 +133,15 @@ class Store:
                 raise InputError(f"{self.path}: damaged (an orbit fails its checksum); prepare it again")
             self._verified.add(orbit.start)
         return rows
+
+    def with_labels(self, given: Mapping[int, np.ndarray]) -> Self:
+        """The same store, in memory only, with these labels for the orbits of these start times."""
+        labelled = copy.copy(self)
+        labelled.labels = self.labels.copy()
+        for orbit in self.orbits:
+            if orbit.start in given:
+                labelled.labels[self.rows(orbit)] = given[orbit.start]
+        return labelled
 
     def stretch(self, orbit: Orbit) -> Stretch:
         return Stretch(orbit.start, self.values[self.rows(orbit)])

@@ -1,13 +1,15 @@
 """Detections as tables: crossings, passages, regions and probabilities."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import freddie_core
+from freddie_core.data.clock import iso
 from freddie_core.data.lists import CUT_START, CUT_STOP
-from freddie_core.data.regions import NAMES, UNKNOWN, region_name, runs
+from freddie_core.data.regions import BOUNDARIES, NAMES, UNKNOWN, region_name, runs
 from freddie_core.detection.crossings import Edge, Found
 from freddie_core.detection.detector import Detection
 from freddie_core.detection.passages import find_passages
@@ -102,6 +104,19 @@ class Catalogue:
 
     def regions(self) -> pl.DataFrame:
         return _frame([(start, stop, region_name(label)) for start, stop, label in self._regions], _REGION_COLUMNS)
+
+    def facts(self) -> dict[str, Any]:
+        crossings = self.crossings()
+        return {
+            "crossings": len(crossings),
+            **{boundary.name: int((crossings["boundary"] == boundary.name).sum()) for boundary in BOUNDARIES},
+            "flagged": int(crossings["flags"].is_not_null().sum()),
+            "seconds": self.seconds(),
+            "gaps": self.gaps(),
+            "spikes": [[iso(start), iso(stop)] for start, stop in self.spikes],
+            "model": self.model.title,
+            "model_version": self.model.version,
+        }
 
     def gaps(self) -> int:
         return sum(label == UNKNOWN for _, _, label in self._regions)

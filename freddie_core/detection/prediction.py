@@ -1,6 +1,7 @@
 """A recording in, output files out."""
 
 import logging
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from freddie_core.data.recording import Recording
 from freddie_core.data.tables.read import PARQUET_ENDINGS, VOTABLE_ENDINGS
 from freddie_core.detection.catalogue import Catalogue, probability_table
 from freddie_core.detection.decoding import SHORTEST_STRETCH
-from freddie_core.detection.detector import detect_all
+from freddie_core.detection.detector import Detection, detect_all
 from freddie_core.detection.writing import appending, check_ending, write_table
 from freddie_core.errors import InputError
 from freddie_core.files import whole_files
@@ -44,6 +45,7 @@ def predict(
     outputs: Outputs,
     decoder: str = "ordered",
     progress: Progress = silent,
+    on_detection: Callable[[Detection], None] | None = None,
 ) -> Catalogue:
     catalogue = Catalogue(model, with_passages=outputs.passages is not None)
     with whole_files(outputs.paths()) as parts:
@@ -51,6 +53,8 @@ def predict(
         with appending(parts[long_table], long_table) if long_table else nullcontext() as add_rows:
             for detection in detect_all(model, recording, decoder, progress):
                 catalogue.add(detection)
+                if on_detection:
+                    on_detection(detection)
                 if add_rows:
                     add_rows(probability_table(detection))
         check_catalogue(catalogue)

@@ -1,6 +1,7 @@
 """A model's windows, joined into one probability a second."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,8 +15,19 @@ from freddie_core.learning.model import Model
 
 _BATCH_STEPS = 2**14  # network steps a batch; larger batches fall out of the processor's cache
 
-OnWindows = Callable[[np.ndarray, np.ndarray], None]
-"""Gets each batch's first rows [batch] and probabilities [batch, span, 5]."""
+
+class Answers(NamedTuple):
+    """What the model says of a batch of windows."""
+
+    firsts: np.ndarray
+    """[batch], rows of the stretch."""
+    probabilities: np.ndarray
+    """[batch, 5, seconds]: the window, and the future if the model gives one."""
+    change: np.ndarray | None
+    """[batch]: the chance that the region changes within the model's horizon."""
+
+
+OnWindows = Callable[[Answers], None]
 
 
 def predict_probabilities(
@@ -32,10 +44,10 @@ def predict_probabilities(
     taper = np.hanning(window + 2)[1:-1] + 1e-3 if framing.padded else np.ones(window)
     taper = taper.astype(np.float32)
     total = np.zeros((len(Region), seconds + 2 * window), np.float32)
-    for batch, probabilities in _run(model, stretch, firsts):
+    for answers in _run(model, stretch, firsts):
         if on_windows:
-            on_windows(batch, probabilities.transpose(0, 2, 1))
-        for first, one in zip(batch.tolist(), probabilities[:, :, :window] * taper, strict=True):
+            on_windows(answers)
+        for first, one in zip(answers.firsts.tolist(), answers.probabilities[:, :, :window] * taper, strict=True):
             total[:, window + first : 2 * window + first] += one
     total = total[:, window : window + seconds]
     return (total / np.where(measured, total.sum(0), np.nan)).T
@@ -51,15 +63,14 @@ def _window_starts(framing: Framing, hop: int, start: int, measured: np.ndarray)
     return np.unique(np.concatenate(firsts))
 
 
-def _run(model: Model, stretch: Stretch, firsts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _run(model: Model, stretch: Stretch, firsts: np.ndarray) -> Iterator[Answers]:
     framing = model.card.framing
     padded = np.pad(stretch.values, ((framing.window, framing.window), (0, 0)), constant_values=np.nan)
     size = max(_BATCH_STEPS * framing.step // framing.window, 1)
-    model.eval()
     for done in range(0, len(firsts), size):
         batch = firsts[done : done + size]
         values = padded.take(batch[:, None] + framing.window + np.arange(framing.window), axis=0)
         with torch.inference_mode():
-            logits = model(model.windows(stretch.start + batch + framing.window // 2, values))
-            probabilities = model.head.per_second(model.head.probabilities(logits))
-        yield batch, probabilities.cpu().numpy()
+            outputs = model(model.windows(stretch.start + batch + framing.window // 2, values))
+            probabilities, change = model.head.per_second(model.head.probabilities(outputs)), model.head.change(outputs)
+        yield Answers(batch, probabilities.cpu().numpy(), None if change is None else change.cpu().numpy())

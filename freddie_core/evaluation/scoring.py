@@ -1,7 +1,7 @@
 """Scoring orbits, one at a time and pooled."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from freddie_core.data.clock import iso
 from freddie_core.data.labels import EdgeList, RegionList, label_orbit
 from freddie_core.data.regions import UNKNOWN, USUAL_ORBIT, common_spans
 from freddie_core.data.store import Orbit, Store
-from freddie_core.detection.detector import detect
+from freddie_core.detection.detector import Detection, detect
 from freddie_core.errors import InputError
 from freddie_core.evaluation.events import Pairing, crossings_in, event_scores, pair, region_order
 from freddie_core.evaluation.seconds import CLASSES, Curves, confusion, confusion_matrices, second_scores
@@ -36,6 +36,8 @@ class OrbitScore:
 class Evaluation:
     orbits: list[OrbitScore]
     curves: dict[str, Any]
+    detect: Callable[[Orbit], Detection]
+    """Gives the prediction of an orbit again; those of a whole mission would not fit in memory."""
     windows: dict[str, Any] | None = None
 
     def document(self) -> dict[str, Any]:
@@ -105,13 +107,15 @@ def evaluate_model(
     model.require_spread(store.contents.columns == 9, str(store.path))
     if seen := orbits_trained_on(model, store, orbits):
         log.warning("the model was trained on %d of these %d orbits, which flatters it", seen, len(orbits))
-    scores, curves, windows = [], Curves(), WindowScores(model.card.framing, hop)
+    scores, curves, windows = [], Curves(), WindowScores(model, hop)
     for orbit in counted(orbits, "Scoring", progress):
         labels = store.labels_of(orbit)
         detection = detect(model, store.stretch(orbit), decoder, hop, partial(windows.add, labels))
         scores.append(score_orbit(orbit.start, labels, detection.regions))
         curves.add(labels, detection.probabilities)
-    return Evaluation(scores, curves.points(), windows.scores())
+    return Evaluation(
+        scores, curves.points(), lambda o: detect(model, store.stretch(o), decoder, hop), windows.scores()
+    )
 
 
 def orbits_trained_on(model: Model, store: Store, orbits: Sequence[Orbit]) -> int:
@@ -126,10 +130,15 @@ def evaluate_lists(
     predictions: Sequence[RegionList | EdgeList], name: str, store: Store, orbits: Sequence[Orbit]
 ) -> Evaluation:
     gravity = registry.planets[store.contents.planet].gravity
+
+    def listed(orbit: Orbit) -> Detection:
+        regions = label_orbit(predictions, store.stretch(orbit), gravity)
+        return Detection(orbit.start, orbit.stop, store.stretch(orbit), np.zeros((len(regions), 0)), regions)
+
     scores, curves, covered = [], Curves(), 0
     for orbit in orbits:
         labels = store.labels_of(orbit)
-        predicted = label_orbit(predictions, store.stretch(orbit), gravity)
+        predicted = listed(orbit).regions
         scores.append(score_orbit(orbit.start, labels, predicted))
         curves.add(labels, np.eye(CLASSES + 1, CLASSES, dtype=np.float32)[predicted])
         covered += bool((predicted != UNKNOWN).any())
@@ -137,4 +146,4 @@ def evaluate_lists(
         raise InputError(f"{name}: overlaps none of the {len(orbits)} orbits to be scored")
     if covered < len(orbits):
         log.warning("%s says nothing of %d orbits, whose seconds count as wrong", name, len(orbits) - covered)
-    return Evaluation(scores, curves.points())
+    return Evaluation(scores, curves.points(), listed)

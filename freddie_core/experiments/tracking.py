@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
+from urllib.parse import quote
 
 from filelock import FileLock
 
@@ -18,6 +19,7 @@ from freddie_core import workspace
 from freddie_core.data.store import Store
 from freddie_core.errors import InputError, first_line
 from freddie_core.files import whole_file
+from freddie_core.runs import Run
 
 log = logging.getLogger(__name__)
 P = ParamSpec("P")
@@ -28,6 +30,7 @@ _PRIVATE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 _DEFAULTS = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
@@ -96,9 +99,10 @@ def _never_fatal(
 
 
 class Tracker:
-    """The runs of one command, in the experiment of its name."""
+    """The MLflow runs of one command, in the experiment of its name. A resumed command finds its own again."""
 
-    def __init__(self, command: str, store: Store) -> None:
+    def __init__(self, run: Run, store: Store) -> None:
+        self._folder = run.folder.name
         self._entities = _mlflow().entities
         self._facts = {
             "data": store.fingerprint,
@@ -108,10 +112,14 @@ class Tracker:
         self._open: set[str | None] = set()
         self.lost = False
         uri = tracking_uri()
+        workspace.home().mkdir(parents=True, exist_ok=True)
         try:
             self._client = _mlflow().MlflowClient(uri)
             with FileLock(workspace.home() / ".mlflow.lock"):
-                self._experiment = self._find_experiment(f"freddie-{command}")
+                self._experiment = self._find_experiment(f"freddie-{run.record.command}")
+            earlier = list(self._earlier_runs())
+            self._ids = {found.data.tags["freddie.name"]: found.info.run_id for found in earlier}
+            self._finished = {found.info.run_id for found in earlier if found.info.status == "FINISHED"}
         except Exception as error:
             where = "MLFLOW_TRACKING_URI" if _users_server() else workspace.home() / "mlflow.db"
             raise InputError(f"{where}: MLflow cannot record there ({first_line(error)})") from error
@@ -126,19 +134,38 @@ class Tracker:
             self._client.restore_experiment(found.experiment_id)
         return found.experiment_id
 
+    def _earlier_runs(self) -> Iterator[Any]:
+        wanted, token = f"tags.`freddie.run` = '{quote(self._folder)}'", None
+        while True:
+            page = self._client.search_runs([self._experiment], wanted, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+    def is_finished(self, name: str) -> bool:
+        return self._ids.get(name) in self._finished
+
     @_never_fatal
     def start(self, name: str, settings: Mapping[str, Any], parent: str | None = None) -> str:
-        tags = {"mlflow.parentRunId": parent} if parent else {}
-        name += " (simulated)" * bool(self._facts["simulated"])
-        run = self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
+        """The run of that name, which is made if there is none."""
+        if run := self._ids.get(name):
+            if run in self._open or run in self._finished:
+                return run
+            self._client.update_run(run, "RUNNING")
+        else:
+            tags = {"freddie.run": quote(self._folder), "freddie.name": name}
+            tags |= {"mlflow.parentRunId": parent} if parent else {}
+            title = name + " (simulated)" * bool(self._facts["simulated"])
+            run = self._ids[name] = self._client.create_run(self._experiment, tags=tags, run_name=title).info.run_id
         self._open.add(run)
         facts = {**settings, **self._facts}
         self._client.log_batch(run, params=[self._entities.Param(key, str(value)) for key, value in facts.items()])
         return run
 
     @_never_fatal
-    def scores(self, run: str | None, scores: Mapping[str, Any], step: int = 0) -> None:
-        now = int(time.time() * 1_000)
+    def scores(self, run: str | None, scores: Mapping[str, Any], step: int = 0, when: float | None = None) -> None:
+        """MLflow keeps one row for scores that are given again with the same `when`."""
+        now = int((when or time.time()) * 1_000)
         finite = {k: v for k, v in scores.items() if isinstance(v, int | float) and math.isfinite(v)}
         self._client.log_batch(run, metrics=[self._entities.Metric(k, v, now, step) for k, v in finite.items()])
 
@@ -153,9 +180,11 @@ class Tracker:
     @_never_fatal
     def finish(self, run: str | None, status: str = "FINISHED", **tags: str) -> None:
         for key, value in tags.items():
-            self._client.set_tag(run, key, value)
+            if value:
+                self._client.set_tag(run, key, value)
         self._client.set_terminated(run, status)
         self._open.discard(run)
+        self._finished.add(run)
 
     def finish_all(self, status: str) -> None:
         for run in list(self._open):
@@ -163,9 +192,9 @@ class Tracker:
 
 
 @contextmanager
-def tracked(command: str, store: Store) -> Iterator[Tracker]:
+def tracked(run: Run, store: Store) -> Iterator[Tracker]:
     """No run is left marked as running, however the block ends."""
-    tracker = Tracker(command, store)
+    tracker = Tracker(run, store)
     status = "FAILED"
     try:
         yield tracker

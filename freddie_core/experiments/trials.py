@@ -1,66 +1,73 @@
-"""What an experiment and the scheduler say to each other."""
+"""A trial is a plain function of a store and a job. This is all that it and the scheduler say to each other."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
-from freddie_core.contracts import Choice, Range
+from pydantic import NonNegativeFloat, field_validator
+
+from freddie_core import registry
 from freddie_core.data.store import Store
-from freddie_core.errors import FreddieError
+from freddie_core.errors import InputError, described
 from freddie_core.learning.settings import Frozen
+from freddie_core.runs import Run
 
 Report = Callable[[Mapping[str, Any]], None]
-"""Sends news to the board. `rung` and `merit` go to ASHA too, `score` to Optuna; `error` ends the trial."""
+"""Sends news to the board. `rung` and `merit` go to ASHA too, and `score` to Optuna."""
 
-TrialFunction = Callable[[str, Report], None]
-"""Takes a job as JSON."""
-
-
-class Space(NamedTuple):
-    ranges: Mapping[str, Range | Choice]
-    default: Mapping[str, Any]
+TrialFunction = Callable[[Store, Mapping[str, Any], Path, Report], None]
+"""Takes its job and a folder of its own. Called again after a fault, it goes on from what the folder holds."""
 
 
-class Board(Protocol):
-    """An experiment's own bookkeeping, on the driver."""
+class Cluster(Frozen):
+    address: str | None = None
+    gpus_per_trial: NonNegativeFloat | None = None
+    device: str = "auto"
 
-    def spaces(self) -> Mapping[str, Space]:
-        """The groups whose trials are searched for."""
-
-    def next_group(self) -> str | None:
-        """The group to start a trial of, or None if there is none for now."""
-
-    def begin(self, trial: str, group: str, values: Mapping[str, Any]) -> str:
-        """Gives the trial's job."""
-
-    def hear(self, trial: str, news: Mapping[str, Any]) -> None: ...
-
-    def end(self, trial: str) -> None: ...
+    @field_validator("device")
+    @classmethod
+    def _kind_of_device(cls, name: str) -> str:
+        if name.lower() not in ("auto", "cpu", "cuda"):
+            raise ValueError("choose from: auto, cpu, cuda; Ray picks the GPU")
+        return name.lower()
 
 
-class StoreRef(Frozen):
-    path: Path
+class Assignment(Frozen):
+    """Every path in it lies in the shared storage."""
+
+    store: Path
     fingerprint: str
-
-    def open(self) -> Store:
-        store = Store(self.path)
-        if store.fingerprint != self.fingerprint:
-            raise FreddieError(f"{self.path}: was rebuilt while this command ran")
-        return store
+    plugin_files: tuple[Path, ...]
+    folder: Path
+    job: dict[str, Any]
 
 
-@contextmanager
-def pinned(store: Store, folder: Path) -> Iterator[StoreRef]:
-    """A second name for the store, so that trials that start later read the same data even if it is rebuilt."""
-    link = folder / "store.h5"
+def carry_out(function: TrialFunction, assignment: Assignment, report: Report) -> None:
+    """Ends with the news `done` or `error`, unless the process dies."""
     try:
-        os.link(store.path.resolve(), link)
-    except OSError:  # another disk, or one without links
-        yield StoreRef(path=store.path.resolve(), fingerprint=store.fingerprint)
-        return
-    try:
-        yield StoreRef(path=link, fingerprint=store.fingerprint)
-    finally:
-        link.unlink(missing_ok=True)
+        for path in assignment.plugin_files:
+            registry.load_file(path)
+        assignment.folder.mkdir(parents=True, exist_ok=True)
+        function(_kept_open(assignment.store, assignment.fingerprint), assignment.job, assignment.folder, report)
+    except Exception as error:
+        report({"error": described(error)})
+    else:
+        report({"done": True})
+
+
+def store_of(run: Run) -> Store:
+    """The data that a run began with."""
+    path = run.pinned_store if run.pinned_store.exists() else run.record.store
+    assert path
+    return _unchanged(path, run.record.fingerprint)
+
+
+def _unchanged(path: Path, fingerprint: str) -> Store:
+    store = Store(path)
+    if store.fingerprint != fingerprint:
+        raise InputError(f"{path}: was rebuilt with other data or labels since this run began")
+    return store
+
+
+_kept_open = lru_cache(1)(_unchanged)

@@ -1,5 +1,7 @@
 """Changes to a training window that leave it physically plausible, and its labels true."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,7 +10,6 @@ from torch.nn import functional
 from freddie_core.contracts import Planet, Windows
 from freddie_core.data.batches import Draw, Sampler
 from freddie_core.data.regions import UNKNOWN, Region
-from freddie_core.data.series import POSITION
 
 _STRETCH = 0.35  # log of the largest change of speed
 _EXTRA_PASSAGE_SHARE = 0.4
@@ -19,27 +20,36 @@ _MOST_NOISE = 0.35  # nT; about what interpolated data lacks in the solar wind
 _COARSE = 32  # seconds; the twist changes slowly
 
 
-def replayed(sampler: Sampler, draw: Draw, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Values and labels of windows played faster, slower or backwards, some with extra passages or a gap."""
-    rows = sampler.rows(draw)
-    count, span = rows.shape
+class Replay(NamedTuple):
+    """The rows of the store to read and which to leave missing, [batch, window]; and labels, [batch, span]."""
+
+    position_rows: np.ndarray
+    field_rows: np.ndarray
+    missing: np.ndarray
+    labels: np.ndarray
+
+
+def replayed(sampler: Sampler, draw: Draw, rng: np.random.Generator) -> Replay:
+    """Windows played faster, slower or backwards, some with extra passages or a gap."""
+    count, span, window = len(draw.first), sampler.framing.span, sampler.framing.window
     speed = np.exp(rng.uniform(-_STRETCH, _STRETCH, (count, 1)))
     speed *= rng.choice([-1, 1], (count, 1))
-    rows = rows[:, [span // 2]] + np.rint((np.arange(span) - span // 2) * speed).astype(np.int64)
-    values, labels = sampler.values(draw, rows), sampler.labels(draw, rows)
+    rows = draw.first[:, None] + span // 2 + np.rint((np.arange(span) - span // 2) * speed).astype(np.int64)
+    field_rows, labels = rows.copy(), sampler.labels(draw, rows)
+    unknown = labels == UNKNOWN
 
     chosen = (draw.inward != 0) & (rng.random(count) < _EXTRA_PASSAGE_SHARE)
     if chosen.any():
         part = Draw(*(field[chosen] for field in draw))
-        field_rows, labels[chosen] = _with_extra_passages(sampler, part, rows[chosen], rng)
-        values[chosen, :, POSITION.stop :] = sampler.values(part, field_rows)[:, :, POSITION.stop :]
+        field_rows[chosen], labels[chosen] = _with_extra_passages(sampler, part, rows[chosen], rng)
 
-    for window in np.flatnonzero(rng.random(count) < _GAP_SHARE):
-        length = int(np.exp(rng.uniform(np.log(span / 500 + 1), np.log(span / 2))))
-        start = rng.integers(span - length)
-        values[window, start : start + length] = np.nan
-    labels[:, : values.shape[1]][np.isnan(values[:, :, 0] + values[:, :, POSITION.stop])] = UNKNOWN
-    return values, labels
+    missing = ~(sampler.inside(draw, rows) & sampler.inside(draw, field_rows))
+    for index in np.flatnonzero(rng.random(count) < _GAP_SHARE):
+        length = int(np.exp(rng.uniform(np.log(window / 500 + 1), np.log(window / 2))))
+        start = rng.integers(window - length)
+        missing[index, start : start + length] = True
+    labels[unknown | missing] = UNKNOWN
+    return Replay(rows[:, :window], field_rows[:, :window], missing[:, :window], labels)
 
 
 def _with_extra_passages(
@@ -73,26 +83,27 @@ def reoriented(windows: Windows, labels: np.ndarray, planet: Planet, rng: np.ran
     mirror = np.eye(3) - 2 * normal[:, :, None] * normal[:, None, :]
     field_gain, position_gain = (np.exp(rng.normal(0, size, (count, 1, 1))) for size in (_FIELD_GAIN, _POSITION_GAIN))
 
-    like = windows.values.new_tensor
+    like = windows.tensor
     noise = like(_MOST_NOISE * rng.random((count, 1, 1)) ** 2) * torch.randn_like(windows.field)
     x, y, z = (like(mirror * field_gain) @ windows.field + noise).split(1, dim=1)
     twist = like(rng.uniform(-np.pi, np.pi, (count, 1, 1)) * (rng.random((count, 1, 1)) < _TWIST_SHARE))
-    twist = twist * _outwardness(labels, windows.values)
+    twist = twist * _outwardness(labels, windows)
     cos, sin = twist.cos(), twist.sin()
     position = like(mirror * position_gain) @ windows.position
     values = torch.cat([position, x, y * cos - z * sin, y * sin + z * cos, windows.spread * like(field_gain)], 1)
     return Windows(windows.time, values, windows.step)
 
 
-def _outwardness(labels: np.ndarray, like: Tensor) -> Tensor:
+def _outwardness(labels: np.ndarray, windows: Windows) -> Tensor:
     """1 from the bow shock outwards, 0 from the magnetopause inwards, and a ramp through the sheath.
 
     The solar wind's field may point anywhere about the flow; the planet's may not.
     """
-    coarse = labels[:, : like.shape[2] : _COARSE]
+    seconds = windows.values.shape[2]
+    coarse = labels[:, :seconds:_COARSE]
     steps = np.arange(coarse.shape[1])
     ramps = np.zeros(coarse.shape)
     for ramp, row in zip(ramps, coarse, strict=True):
         if (fixed := (row != Region.MSh) & (row != UNKNOWN)).any():
             ramp[:] = np.interp(steps, steps[fixed], row[fixed] < Region.MSh)
-    return functional.interpolate(like.new_tensor(ramps)[:, None], like.shape[2], mode="linear")
+    return functional.interpolate(windows.tensor(ramps)[:, None], seconds, mode="linear")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from freddie_core import registry
 from freddie_core.contracts import Feature, Windows
 
 
@@ -37,6 +38,8 @@ class Inputs(nn.Module):
         parts = []
         for feature in self.features:
             part = feature.compute(windows)
+            batch, _, seconds = windows.values.shape
+            registry.features.check_shape(feature.name, part, (batch, feature.channels, seconds // windows.step))
             if jitter and feature.jitter:
                 part = part + part.new_empty(len(part), 1, 1).uniform_(*feature.jitter)
             parts.append(part)

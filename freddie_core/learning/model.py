@@ -12,9 +12,12 @@ from freddie_core import registry
 from freddie_core.contracts import Framing, Windows
 from freddie_core.data.regions import NAMES, merge_spans
 from freddie_core.errors import InputError, first_line
+from freddie_core.learning.devices import precision, send
 from freddie_core.learning.features import Inputs
-from freddie_core.learning.heads import RegionHead
-from freddie_core.learning.settings import Frozen
+from freddie_core.learning.heads import HEADS
+from freddie_core.learning.settings import Frozen, HeadName
+
+_DROPOUTS = (nn.Dropout, nn.Dropout1d, nn.Dropout2d)
 
 
 class Calibration(Frozen):
@@ -34,7 +37,10 @@ class Card(Frozen):
     features: tuple[str, ...]
     framing: Framing
     planet: str
-    head: str = RegionHead.name
+    head: HeadName = "regions"
+    horizon: int = 0
+    packages: tuple[str, ...] = ()
+    """Those whose plugins the model needs."""
     classes: tuple[str, ...] = NAMES
     members: int = Field(default=1, ge=1, le=100)
     simulated: bool = False
@@ -50,7 +56,7 @@ class Model(nn.Module):
         self.version = "unsaved"
         self.planet = registry.planets[card.planet]
         self.inputs = Inputs([registry.features[name] for name in card.features])
-        self.head = RegionHead(card.framing)
+        self.head = HEADS[card.head](card.framing, card.horizon)
         build = registry.architectures[card.arch].build
         try:
             self.members = nn.ModuleList(
@@ -59,10 +65,22 @@ class Model(nn.Module):
         except (TypeError, ValueError, RuntimeError, AssertionError) as error:
             raise InputError(f"{card.arch} cannot be built with {card.options} ({first_line(error)})") from error
 
-    def forward(self, windows: Windows, jitter: bool = False) -> Tensor:
-        """Logits, [members, batch, 5, steps]."""
-        inputs = self.inputs(windows, jitter)
-        return torch.stack([member(inputs) for member in self.members])
+    def forward(self, windows: Windows, jitter: bool = False, mixed_precision: bool = False) -> Tensor:
+        """[members, batch, 5, steps]"""
+        inputs, framing = self.inputs(windows, jitter), self.card.framing
+        with precision(inputs.device, mixed_precision):
+            outputs = [member(inputs) for member in self.members]
+        registry.architectures.check_shape(
+            self.card.arch, outputs[0], (len(inputs), len(NAMES), framing.span // framing.step)
+        )
+        return torch.stack(outputs).float()
+
+    def dropouts(self) -> list[nn.Dropout | nn.Dropout1d | nn.Dropout2d]:
+        return [module for module in self.modules() if isinstance(module, _DROPOUTS)]
+
+    def set_dropouts(self, rates: Sequence[float]) -> None:
+        for layer, rate in zip(self.dropouts(), rates, strict=True):
+            layer.p = rate
 
     @property
     def device(self) -> torch.device:
@@ -75,10 +93,12 @@ class Model(nn.Module):
     def parameter_count(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())
 
-    def windows(self, time: np.ndarray, values: np.ndarray) -> Windows:
+    def windows(self, time: np.ndarray, values: np.ndarray | Tensor) -> Windows:
         """From [batch, seconds, columns], as the store and a recording hold them."""
-        tensor = torch.from_numpy(values).to(self.device).transpose(1, 2).contiguous()
-        return Windows(time, tensor, self.card.framing.step)
+        tensor = (values if isinstance(values, Tensor) else send(values, self.device)).transpose(1, 2)
+        step = self.card.framing.step
+        # Averaging over steps is several times faster along rows that are contiguous.
+        return Windows(time, tensor if step == 1 else tensor.contiguous(), step)
 
     def require_spread(self, present: bool, source: str) -> None:
         if not present and any(feature.needs_spread for feature in self.inputs.features):
@@ -99,14 +119,3 @@ def ensemble(models: Sequence[Model]) -> Model:
     joined.amend(members=len(joined.members))
     joined.add_training_time([span for model in models for span in model.card.trained_on])
     return joined.eval()
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, number = name.lower().partition(":")
-    if kind not in ("cpu", "cuda") or (number and not number.isdigit()):
-        raise InputError(f"unknown device {name!r}; choose from: auto, cpu, cuda, cuda:N")
-    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
-        raise InputError(f"device {name!r}: torch {torch.__version__} sees no such GPU")
-    return torch.device(name.lower())

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
@@ -48,6 +49,7 @@ def load_model(name_or_path: str | Path | None = None) -> Model:
         card = Card.model_validate_json(header["card"])
         if card.classes != NAMES:
             raise InputError(f"has the classes {', '.join(card.classes)}, not {', '.join(NAMES)}")
+        _require_plugins(card)
         with torch.random.fork_rng(devices=[]):
             model = Model(card)
         model.load_state_dict(tensors)
@@ -57,6 +59,20 @@ def load_model(name_or_path: str | Path | None = None) -> Model:
         raise InputError(f"{path}: damaged, or not a freddie model ({first_line(error)})") from error
     model.version = header["digest"]
     return model.eval()
+
+
+def _require_plugins(card: Card) -> None:
+    needed: list[tuple[registry.Registry[Any], str]] = [(registry.architectures, card.arch)]
+    for entries, name in needed + [(registry.features, name) for name in card.features]:
+        if name not in entries.names():
+            others = [package for package in card.packages if not package.startswith("freddie ")]
+            steps = [
+                f"give --plugin {package.removeprefix('file ')}"
+                if package.startswith("file ")
+                else f"install {package}"
+                for package in others
+            ]
+            raise InputError(f"needs the {entries.kind} {name!r}; {' and '.join(steps) or 'upgrade freddie'}")
 
 
 def model_path(name_or_path: str | Path | None) -> Path:

@@ -1,1 +1,1 @@
-"""Plots."""
+"""Results as tables, plots and a page."""

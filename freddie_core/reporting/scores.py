@@ -1,6 +1,6 @@
-"""Plots of an evaluation and of active learning."""
+"""Plots of an evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -54,25 +54,4 @@ def curves_figure(curves: Mapping[str, Mapping[str, Any]], title: str) -> Figure
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.01), ylim=(0, 1.01))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower left")
-    return figure
-
-
-def run_title(run: Mapping[str, Any]) -> str:
-    return f"{run['acquisition']}, seed {run['seed']}" + " (uses the pool's labels)" * run["uses_pool_labels"]
-
-
-def learning_figure(runs: Sequence[Mapping[str, Any]], title: str) -> Figure:
-    figure = new_figure(title, 13, 4.2)
-    panels = {
-        "macro_f1": "macro F1 on the eval split",
-        "worst_orbit_uncertainty": "worst orbit uncertainty in the pool (nats)",
-        "worst_step_uncertainty": "worst step uncertainty in the pool (nats)",
-    }
-    for axes, (key, caption) in zip(figure.subplots(1, 3), panels.items(), strict=True):
-        for run in runs:
-            orbits, values = ([entry[name] for entry in run["rounds"]] for name in ("orbits", key))
-            axes.plot(orbits, np.array(values, float), "o-", label=run_title(run))
-        axes.set(xlabel="labelled orbits", ylabel=caption)
-        axes.grid(alpha=0.3)
-    figure.axes[0].legend(fontsize="small")
     return figure

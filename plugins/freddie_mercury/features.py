@@ -40,14 +40,14 @@ class _Derived:
         self._windows = Windows(windows.time, windows.values, windows.step)
 
     def _aberrated(self, vectors: Tensor) -> Tensor:
-        angle = vectors.new_tensor(geometry.MERCURY.aberration(self._windows.time))[:, None]
+        angle = self._windows.tensor(geometry.MERCURY.aberration(self._windows.time))[:, None]
         x, y, z = self._windows.per_step(vectors).unbind(1)
         return torch.stack([x * angle.cos() - y * angle.sin(), x * angle.sin() + y * angle.cos(), z], 1)
 
     @cached_property
     def _place(self) -> Tensor:
         place = self._aberrated(self._windows.position)
-        return (place - place.new_tensor([[0], [0], [geometry.DIPOLE_OFFSET]])) / geometry.RADIUS
+        return (place - self._windows.tensor([[0], [0], [geometry.DIPOLE_OFFSET]])) / geometry.RADIUS
 
     @cached_property
     def _distance(self) -> Tensor:
@@ -55,7 +55,7 @@ class _Derived:
 
     @cached_property
     def _from_focus(self) -> Tensor:
-        return self._place - self._place.new_tensor([[geometry.SHOCK_FOCUS], [0], [0]])
+        return self._place - self._windows.tensor([[geometry.SHOCK_FOCUS], [0], [0]])
 
     @cached_property
     def _field(self) -> Tensor:
@@ -117,7 +117,7 @@ class _Derived:
 
     def dipole(self) -> list[Tensor]:
         outward = self._place / self._distance
-        shape = outward.new_tensor([[0], [0], [1]]) - 3 * outward[:, 2:] * outward
+        shape = self._windows.tensor([[0], [0], [1]]) - 3 * outward[:, 2:] * outward
         strength = geometry.DIPOLE_MOMENT * _length(shape) / self._distance**3
         return [
             _dot(self._direction, _unit(shape, 0)),
@@ -125,13 +125,13 @@ class _Derived:
         ]
 
     def normals(self) -> list[Tensor]:
-        sunward = self._place.new_tensor([[1], [0], [0]])
+        sunward = self._windows.tensor([[1], [0], [0]])
         shock = _unit(self._from_focus, 0) + geometry.SHOCK_ECCENTRICITY * sunward
         magnetopause = self._place / self._distance + sunward
         return [_dot(self._direction, _unit(normal, 1e-3)).abs() for normal in (shock, magnetopause)]
 
     def sun(self) -> list[Tensor]:
-        distance = self._place.new_tensor(geometry.sun_distance(self._windows.time))
+        distance = self._windows.tensor(geometry.sun_distance(self._windows.time))
         return [distance[:, None, None] + 0 * self._distance]
 
     def missing(self) -> list[Tensor]:

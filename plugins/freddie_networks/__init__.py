@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @hookimpl
 def register_architectures() -> Iterable[Architecture]:
-    from freddie_networks import cann, cnn, crnn, fcnn, mlp, rnn, unet
+    from freddie_networks import cann, cnn, crnn, densenet, fcnn, inception, mlp, resnet, rnn, tcn, transformer, unet
 
-    return [mlp.MLP, cnn.CNN, fcnn.FCNN, rnn.RNN, crnn.CRNN, cann.CANN, unet.UNET]
+    thesis = [mlp.MLP, cnn.CNN, fcnn.FCNN, rnn.RNN, crnn.CRNN, cann.CANN]
+    newer = [resnet.RESNET, tcn.TCN, inception.INCEPTION, densenet.DENSENET, transformer.TRANSFORMER]
+    return [*thesis, *newer, unet.UNET]

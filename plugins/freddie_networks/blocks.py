@@ -1,71 +1,97 @@
-"""What the thesis's architectures share. Layers take and give [batch, channels, steps]."""
+"""The layers that architectures share. They take and give [batch, channels, steps]."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
-from freddie_core.contracts import Architecture, Choice, Framing, Range, Region
+from freddie_core.contracts import Choice, Range
 
-CLASSES = len(Region)
+ACTIVATIONS = {
+    "relu": nn.ReLU,
+    "leaky-relu": nn.LeakyReLU,
+    "elu": nn.ELU,
+    "gelu": nn.GELU,
+    "tanh": nn.Tanh,
+    "none": nn.Identity,
+}
+CELLS = {"lstm": nn.LSTM, "gru": nn.GRU}
+STYLE_CHOICES: dict[str, Range | Choice] = {
+    "activation": Choice(list(ACTIVATIONS)),
+    "dropout": Range(0, 0.3),
+    "batch_norm": Choice([False, True]),
+}
 _KERNELS = (3, 5, 7)
 
 
-def thesis_architecture(
-    name: str,
-    summary: str,
-    build: Callable[..., nn.Module],
-    options: Mapping[str, Any],
-    space: Mapping[str, Range | Choice],
-    hop: int = 60,
-    **settings: Any,
-) -> Architecture:
-    """120 s of position, field and spread in; those 120 s and the next 20 out."""
-    return Architecture(
-        name=name,
-        summary=summary,
-        build=build,
-        framing=Framing(window=120, future=20, hop=hop),
-        features=("position", "field", "spread"),
-        options=options,
-        settings={"batch_size": 32, **settings},
-        space={**space, "learning_rate": Range(3e-4, 1e-2, log=True)},
-    )
+@dataclass(frozen=True)
+class Style:
+    """What follows a layer. The defaults are the thesis's."""
+
+    activation: str = "relu"
+    dropout: float = 0.0
+    batch_norm: bool = False
+
+    def __post_init__(self) -> None:
+        if self.activation not in ACTIVATIONS:
+            raise ValueError(f"choose the activation from: {', '.join(ACTIVATIONS)}")
+
+    def after(self, channels: int) -> nn.Sequential:
+        # The dropout is there even at a rate of zero, so that active learning can turn it up.
+        norm = nn.BatchNorm1d(channels) if self.batch_norm else nn.Identity()
+        return nn.Sequential(norm, ACTIVATIONS[self.activation](), nn.Dropout(self.dropout))
+
+    def layer(self, inputs: int, outputs: int, kernel: int, dilation: int = 1) -> nn.Sequential:
+        return nn.Sequential(convolution(inputs, outputs, kernel, dilation), self.after(outputs))
 
 
-def convolutions(channels: int, widths: Sequence[int], pool: bool = False) -> nn.Sequential:
+def convolution(inputs: int, outputs: int, kernel: int, dilation: int = 1) -> nn.Conv1d:
+    if kernel % 2 == 0:
+        raise ValueError("the kernel must be odd")
+    return nn.Conv1d(inputs, outputs, kernel, padding=dilation * (kernel // 2), dilation=dilation)
+
+
+def convolutions(channels: int, widths: Sequence[int], style: Style, pool: bool = False) -> nn.Sequential:
+    """The thesis's three, with kernels of 3, 5 and 7."""
     layers = nn.Sequential()
     for inputs, outputs, kernel in zip([channels, *widths], widths, _KERNELS, strict=False):
-        layers += nn.Sequential(nn.Conv1d(inputs, outputs, kernel, padding=kernel // 2), nn.ReLU(inplace=True))
+        layers.append(style.layer(inputs, outputs, kernel))
         if pool:
             layers.append(nn.MaxPool1d(2))
     return layers
 
 
-def room_for_future(framing: Framing) -> nn.Module:
-    return nn.ConstantPad1d((0, framing.future), 0.0)
+class Residual(nn.Sequential):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return inputs + super().forward(inputs)
 
 
-def dense_output(inputs: int, framing: Framing) -> nn.Module:
-    """From one vector for the whole window to the logits of every step."""
-    return nn.Sequential(nn.Linear(inputs, CLASSES * framing.span), nn.Unflatten(1, (CLASSES, framing.span)))
+class Branches(nn.ModuleList):
+    """Runs each layer on the same input, and joins their channels."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.cat([branch(inputs) for branch in self], 1)
 
 
 class StepWise(nn.Sequential):
-    """Holds layers that take [batch, steps, channels]."""
+    """Holds attention layers, which take [batch, steps, channels], and on a CPU are faster in float32."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return super().forward(inputs.transpose(1, 2)).transpose(1, 2)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(inputs.transpose(1, 2).float()).transpose(1, 2)
 
 
 class Recurrent(nn.Module):
-    def __init__(self, inputs: int, units: int, layers: int) -> None:
+    """Bidirectional, so it gives twice `units` channels."""
+
+    def __init__(self, inputs: int, units: int, layers: int, cell: str) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(inputs, units, layers, batch_first=True, bidirectional=True)
+        if cell not in CELLS:
+            raise ValueError(f"choose the cell from: {', '.join(CELLS)}")
+        self.cells = CELLS[cell](inputs, units, layers, batch_first=True, bidirectional=True)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.lstm(inputs)[0]
-
-
-def recurrent_output(inputs: int, units: int, layers: int) -> nn.Module:
-    return StepWise(Recurrent(inputs, units, layers), nn.Linear(2 * units, CLASSES))
+        # In float32: with so few units, mixed precision costs more than it saves.
+        with torch.autocast("cuda" if inputs.is_cuda else "cpu", enabled=False):
+            return self.cells(inputs.transpose(1, 2).float())[0].transpose(1, 2)

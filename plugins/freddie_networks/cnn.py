@@ -1,18 +1,20 @@
 from torch import nn
 
 from freddie_core.contracts import Choice, Framing
-from freddie_networks.blocks import convolutions, dense_output, thesis_architecture
+from freddie_networks.blocks import Style, convolutions
+from freddie_networks.declaring import short_window
+from freddie_networks.outputs import dense_output
 
 
-def build(channels: int, framing: Framing, width: int) -> nn.Module:
+def build(channels: int, framing: Framing, style: Style, width: int) -> nn.Module:
     return nn.Sequential(
-        convolutions(channels, [width, 2 * width, 4 * width], pool=True),
+        convolutions(channels, [width, 2 * width, 4 * width], style, pool=True),
         nn.Flatten(),
         dense_output(4 * width * (framing.window // 8), framing),
     )
 
 
-CNN = thesis_architecture(
+CNN = short_window(
     "cnn",
     "Three pooled convolutions, then a dense layer",
     build,

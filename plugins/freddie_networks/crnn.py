@@ -1,20 +1,32 @@
 from torch import nn
 
 from freddie_core.contracts import Choice, Framing
-from freddie_networks.blocks import convolutions, recurrent_output, room_for_future, thesis_architecture
+from freddie_networks.blocks import CELLS, Recurrent, Style, convolutions
+from freddie_networks.declaring import EITHER, short_window
+from freddie_networks.outputs import StepOutput, room_for_future
 
 
-def build(channels: int, framing: Framing, width: int, units: int, layers: int) -> nn.Module:
+def build(
+    channels: int, framing: Framing, style: Style, width: int, units: int, layers: int, cell: str, separate_heads: bool
+) -> nn.Module:
     return nn.Sequential(
-        convolutions(channels, [width] * 3), room_for_future(framing), recurrent_output(width, units, layers)
+        convolutions(channels, [width] * 3, style),
+        room_for_future(framing),
+        Recurrent(width, units, layers, cell),
+        StepOutput(2 * units, framing, separate_heads),
     )
 
 
-CRNN = thesis_architecture(
+CRNN = short_window(
     "crnn",
-    "Three convolutions, then bidirectional LSTMs: the best of the thesis",
+    "Three convolutions, then bidirectional LSTMs or GRUs: the best of the thesis",
     build,
-    options={"width": 128, "units": 32, "layers": 2},
-    space={"width": Choice([48, 64, 96, 128]), "units": Choice([16, 32, 48]), "layers": Choice([1, 2])},
-    steps=4_000,
+    options={"width": 128, "units": 32, "layers": 2, "cell": "lstm", "separate_heads": False},
+    space={
+        "width": Choice([48, 64, 96, 128]),
+        "units": Choice([16, 32, 48]),
+        "layers": Choice([1, 2]),
+        "cell": Choice(list(CELLS)),
+        "separate_heads": EITHER,
+    },
 )

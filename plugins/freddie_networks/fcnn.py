@@ -1,20 +1,22 @@
 from torch import nn
 
 from freddie_core.contracts import Choice, Framing
-from freddie_networks.blocks import convolutions, dense_output, thesis_architecture
+from freddie_networks.blocks import Style, convolutions
+from freddie_networks.declaring import short_window
+from freddie_networks.outputs import dense_output
 
 
-def build(channels: int, framing: Framing, width: int) -> nn.Module:
+def build(channels: int, framing: Framing, style: Style, width: int) -> nn.Module:
     # The thesis averages after a 1x1 convolution. Both are linear, so averaging first gives the same for less.
     return nn.Sequential(
-        convolutions(channels, [width, 2 * width, 4 * width]),
+        convolutions(channels, [width, 2 * width, 4 * width], style),
         nn.AdaptiveAvgPool1d(1),
         nn.Flatten(),
         dense_output(4 * width, framing),
     )
 
 
-FCNN = thesis_architecture(
+FCNN = short_window(
     "fcnn",
     "Three wide convolutions, averaged over time",
     build,

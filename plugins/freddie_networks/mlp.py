@@ -1,17 +1,19 @@
 from torch import nn
 
 from freddie_core.contracts import Choice, Framing
-from freddie_networks.blocks import dense_output, thesis_architecture
+from freddie_networks.blocks import Style
+from freddie_networks.declaring import short_window
+from freddie_networks.outputs import dense_output
 
 
-def build(channels: int, framing: Framing, width: int, layers: int) -> nn.Module:
+def build(channels: int, framing: Framing, style: Style, width: int, layers: int) -> nn.Module:
     network = nn.Sequential(nn.Flatten())
     for inputs in [channels * framing.window] + [width] * (layers - 1):
-        network += nn.Sequential(nn.Linear(inputs, width), nn.ReLU())
+        network += nn.Sequential(nn.Linear(inputs, width), style.after(width))
     return network.append(dense_output(width, framing))
 
 
-MLP = thesis_architecture(
+MLP = short_window(
     "mlp",
     "Dense layers over the flattened window",
     build,

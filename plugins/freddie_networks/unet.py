@@ -7,23 +7,26 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from freddie_core.contracts import Architecture, Choice, Framing, Range
-from freddie_networks.blocks import CLASSES
+from freddie_networks.blocks import ACTIVATIONS, CELLS, STYLE_CHOICES, Recurrent, Style
+from freddie_networks.outputs import CLASSES
 
 _POOLS = (2, 4, 4, 4)
 _WIDTHS = (1, 4 / 3, 2, 2, 2)
+_RECURRENT_DEPTH = 2  # steps of a minute; it remembers which passage of a long crossing was the first
 
 
-def _layer(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+def _layer(inputs: int, outputs: int, kernel: int, style: Style) -> nn.Sequential:
     # Two-dimensional with a height of one: only those layers have the faster channels-last kernels.
-    convolution = nn.Conv2d(inputs, outputs, (1, kernel), padding=(0, kernel // 2), bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+    convolution = nn.Conv2d(inputs, outputs, (1, kernel), padding=(0, kernel // 2), bias=not style.batch_norm)
+    norm = nn.BatchNorm2d(outputs) if style.batch_norm else nn.Identity()
+    return nn.Sequential(convolution, norm, ACTIVATIONS[style.activation]())
 
 
 class _Level(nn.Module):
-    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
+    def __init__(self, inputs: int, outputs: int, kernel: int, style: Style) -> None:
         super().__init__()
-        self.mix = _layer(inputs, outputs, 1)
-        self.refine = _layer(outputs, outputs, kernel) + _layer(outputs, outputs, kernel)
+        self.mix = _layer(inputs, outputs, 1, style)
+        self.refine = _layer(outputs, outputs, kernel, style) + _layer(outputs, outputs, kernel, style)
 
     def forward(self, inputs: Tensor) -> Tensor:
         mixed = self.mix(inputs)
@@ -31,14 +34,25 @@ class _Level(nn.Module):
 
 
 class UNet(nn.Module):
-    def __init__(self, channels: int, framing: Framing, width: int, kernel: int, dropout: float) -> None:
+    def __init__(
+        self,
+        channels: int,
+        framing: Framing,
+        width: int,
+        kernel: int,
+        cell: str,
+        activation: str,
+        dropout: float,
+        batch_norm: bool,
+    ) -> None:
         super().__init__()
         if kernel % 2 == 0:
             raise ValueError("the kernel must be odd")
-        widths = [round(width * factor) for factor in _WIDTHS]
+        widths, style = [round(width * factor) for factor in _WIDTHS], Style(activation, dropout, batch_norm)
         self.drop = nn.Dropout1d(dropout)
-        self.down = nn.ModuleList(_Level(a, b, kernel) for a, b in pairwise([channels, *widths]))
-        self.up = nn.ModuleList(_Level(a + b, a, kernel) for a, b in pairwise(widths))
+        self.down = nn.ModuleList(_Level(a, b, kernel, style) for a, b in pairwise([channels, *widths]))
+        self.up = nn.ModuleList(_Level(a + b, a, kernel, style) for a, b in pairwise(widths))
+        self.memory = None if cell == "none" else Recurrent(widths[_RECURRENT_DEPTH], width, 1, cell)
         self.output = nn.Conv2d(widths[0], CLASSES, 1)
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -49,6 +63,8 @@ class UNet(nn.Module):
         for depth in reversed(range(len(_POOLS))):
             coarse = functional.interpolate(joined, scale_factor=(1, _POOLS[depth]))
             joined = self.up[depth](torch.cat([levels[depth], coarse], 1))
+            if self.memory and depth == _RECURRENT_DEPTH:
+                joined = joined + self.memory(joined[:, :, 0])[:, :, None].to(joined.dtype)
         return self.output(joined)[:, :, 0]
 
 
@@ -68,14 +84,14 @@ UNET = Architecture(
         "sun",
         "missing",
     ),
-    options={"width": 24, "kernel": 5, "dropout": 0.03},
+    options={"width": 24, "kernel": 5, "cell": "lstm", "activation": "relu", "dropout": 0.03, "batch_norm": True},
     settings={
         "steps": 1_200,
         "batch_size": 16,
         "learning_rate": 8e-3,
         "weight_decay": 0.1,
         "class_weights": (1, 1.6, 1, 1.6, 1),
-        "edge_weight": 4.0,
+        "edge_weight": 10.0,
         "edge_share": 0.9,
         "balance": 0.0,
         "augment": True,
@@ -83,9 +99,11 @@ UNET = Architecture(
     space={
         "width": Choice([12, 18, 24, 30]),
         "kernel": Choice([3, 5, 7]),
+        "cell": Choice([*CELLS, "none"]),
         "dropout": Range(0, 0.1),
         "learning_rate": Range(2e-3, 2e-2, log=True),
-        "edge_weight": Range(0, 10),
+        "edge_weight": Range(0, 30),
     },
+    choices=STYLE_CHOICES,
     default=True,
 )

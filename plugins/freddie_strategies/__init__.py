@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 @hookimpl
 def register_acquisitions() -> Iterable[Acquisition]:
-    from freddie_strategies.acquisitions import ACQUISITIONS
+    from freddie_strategies import diversity, surrogates, uncertainty
 
-    return ACQUISITIONS
+    return [*uncertainty.ACQUISITIONS, *surrogates.ACQUISITIONS, *diversity.ACQUISITIONS]
 
 
 @hookimpl

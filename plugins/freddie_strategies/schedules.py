@@ -2,12 +2,32 @@
 
 from freddie_core.contracts import Schedule
 
+_LEAST = 10
+
+
+def _constant(used: int, orbits: float = _LEAST) -> int:
+    if orbits < 1 or orbits % 1:
+        raise ValueError("the number of orbits must be whole, and at least 1")
+    return int(orbits)
+
+
+def _proportional(used: int, share: float = 0.5, least: float = _LEAST) -> int:
+    if share <= 0:
+        raise ValueError("the share must be above 0")
+    return max(_constant(used, least), int(share * used + 1e-9))
+
+
 SCHEDULES = (
-    Schedule(name="constant", summary="Ten orbits a round", increment=lambda used: 10),
+    Schedule(name="constant", summary="Ten orbits a round, or N with constant:N", increment=_constant),
     Schedule(name="double", summary="As many as are in use, starting from one", increment=lambda used: max(1, used)),
     Schedule(
         name="quarter",
         summary="A quarter of those in use, at least ten",
-        increment=lambda used: max(10, used // 4),
+        increment=lambda used: _proportional(used, 0.25),
+    ),
+    Schedule(
+        name="proportional",
+        summary="Half of those in use, at least ten; or proportional:SHARE, or proportional:SHARE:LEAST",
+        increment=_proportional,
     ),
 )

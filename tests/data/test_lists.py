@@ -54,7 +54,8 @@ SUN = "%Y %m %d %H %M %S.0"
 LISTS = {
     "Philpott": as_text(philpott_rows()),
     "Philpott with floats and tabs": as_text(philpott_rows(lambda n: f"{n}.0"), "\t"),
-    "Philpott by orbit": f"{ORBIT_ROW_HEADER},9,10\n7,{','.join(stamp(e, '%F %T.000') for e in EDGES)},,\n8,,,,,,,,,,\n",
+    "Philpott by orbit": f"{ORBIT_ROW_HEADER},9,10\n"
+    f"7,{','.join(stamp(e, '%F %T.000') for e in EDGES)},,\n8,,,,,,,,,,\n",
     "Sun": "".join(
         f"{stamp(a, SUN)}  {stamp(b, SUN)}  {kind.replace('SK', 'BS')}{way[0].upper()} m \r\n"
         for a, b, kind, way in CROSSINGS

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from freddie_core.experiments.pool import ModelPool
 from scipy.special import entr
 
 from freddie_core import FreddieError, registry
@@ -9,7 +10,6 @@ from freddie_core.data.clock import iso
 from freddie_core.data.recording import Stretch
 from freddie_core.data.store import Store, write_store
 from freddie_core.experiments import active
-from freddie_core.experiments.pool import ModelPool
 from freddie_core.learning.settings import training_settings
 from helpers import START, part
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
@@ -68,6 +68,9 @@ class Table:
 
     def __contains__(self, role: str) -> bool:
         return role in self.frame.columns
+
+    def where(self, kept: np.ndarray) -> "Table":
+        return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept])
 
     def fail(self, row: int, cause: str) -> NoReturn:
         raise InputError(f"{self.source}, line {self.lines[row]}: {cause}")

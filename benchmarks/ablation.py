@@ -1,0 +1,68 @@
+"""What each training choice is worth: the default U-Net with one thing changed, scored on the eval split.
+
+python benchmarks/ablation.py STORE [--steps 800]
+"""
+
+import argparse
+import statistics
+from pathlib import Path
+from typing import Any
+
+from freddie_core.data.store import Store
+from freddie_core.evaluation.scoring import quick_scores
+from freddie_core.learning.settings import training_settings
+from freddie_core.learning.training import fit, new_model
+
+SEEDS = 5
+CHANGES: dict[str, dict[str, Any]] = {
+    "GELU for ReLU": {"options": {"activation": "gelu"}},
+    "no dropout": {"options": {"dropout": 0.0}},
+    "no batch norm": {"options": {"batch_norm": False}},
+    "no LSTM": {"options": {"cell": "none"}},
+    "no weight decay": {"weight_decay": 0.0},
+    "Adam for AdamW, decay 1e-4": {"optimiser": "adam", "weight_decay": 1e-4},
+    "SGD, rate 0.2, decay 1e-4": {"optimiser": "sgd", "learning_rate": 0.2, "weight_decay": 1e-4},
+    **{f"{name} rate": {"rate_schedule": name} for name in ("step", "exponential", "inverse-time", "cosine")},
+    "equal class weights": {"class_weights": "equal"},
+    "the thesis's class weights": {"class_weights": "inverse"},
+    "no extra weight at edges": {"edge_weight": 0.0},
+    "oversampling by class, not by edge": {"edge_share": 0.0, "balance": 1.0},
+    "undersampling by class, not by edge": {"edge_share": 0.0, "balance": 1.0, "sampling": "under"},
+    "focal loss, gamma 2": {"focal_gamma": 2.0},
+    "label smoothing 0.1": {"label_smoothing": 0.1},
+    "targets on the unit circle": {"head": "circle"},
+    "no augmentation": {"augment": False},
+    "ensemble of 3": {"members": 3},
+}
+
+
+def scores_of(store: Store, *layers: dict[str, Any]) -> dict[str, float]:
+    settings, train = training_settings({"arch": "unet"}, *layers), store.split("train")
+    model = new_model(store, train, settings)
+    outcome = fit(model, store, train, [], settings)
+    return {**quick_scores(model, store, store.split("eval")), "seconds": outcome.seconds}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path)
+    parser.add_argument("--steps", type=int, default=800)
+    arguments = parser.parse_args()
+    store, budget = Store(arguments.store), {"steps": arguments.steps}
+    seeds = [scores_of(store, budget, {"seed": seed}) for seed in range(SEEDS)]
+    usual = {key: statistics.mean(scores[key] for scores in seeds) for key in seeds[0]}
+    spread = statistics.stdev(scores["macro_f1"] for scores in seeds)
+
+    def row(name: str, scores: dict[str, float], gain: str) -> None:
+        edges = ", ".join(f"{scores.get(f'{boundary}_edge_error', float('nan')):.0f}" for boundary in ("SK", "MP"))
+        print(f"| {name} | {scores['macro_f1']:.3f} | {gain} | {edges} | {scores['seconds']:.0f} |", flush=True)
+
+    print("| change | macro F1 | gain | SK, MP edge error (s) | training (s) |\n" + "|---" * 5 + "|")
+    row(f"none, mean of {SEEDS} seeds", usual, f"standard deviation {spread:.3f}")
+    for name, change in CHANGES.items():
+        scores = scores_of(store, budget, change)
+        row(name, scores, f"{scores['macro_f1'] - usual['macro_f1']:+.3f}")
+
+
+if __name__ == "__main__":
+    main()

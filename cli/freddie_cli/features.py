@@ -1,0 +1,51 @@
+from typing import Annotated
+
+import typer
+
+from freddie_cli import options, resuming, terminal
+from freddie_core import registry
+
+_groups = options.names_in(registry.features)
+
+
+def features(
+    context: typer.Context,
+    run_name: resuming.RunName = None,
+    data: options.Data = None,
+    start: Annotated[
+        str, typer.Option(help="The groups to start from, with commas.", autocompletion=_groups)
+    ] = "field",
+    candidates: Annotated[
+        str | None, typer.Option(help="The groups to try. Default: all that the store has.", autocompletion=_groups)
+    ] = None,
+    least_gain: Annotated[float, typer.Option(help="The rise in macro F1 that a group must be worth.")] = 0.005,
+    arch: Annotated[
+        str | None, typer.Option(help="Default: mlp.", autocompletion=options.names_in(registry.architectures))
+    ] = None,
+    steps: Annotated[int | None, typer.Option(help="Training steps a trial. Default: 1,500.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
+    config: options.Config = None,
+    device: options.Device = None,
+    address: options.Address = None,
+    storage: options.Storage = None,
+    gpus_per_trial: options.GpusPerTrial = None,
+    resume: resuming.Resume = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Choose feature groups greedily: add the one that helps most, while it is worth it."""
+    from freddie_core.data.default_store import open_store
+    from freddie_core.experiments import feature_selection as selection
+    from freddie_core.experiments.running import complete
+    from freddie_core.learning.settings import read_config, training_settings
+
+    with terminal.progress() as progress:
+        run = resuming.earlier_run(context)
+        cluster = resuming.cluster_of(context, run)
+        if not run:
+            given = {"arch": arch, "steps": steps, "seed": seed, "device": cluster.device}
+            training = training_settings(selection.TRIAL_DEFAULTS, read_config(config), given)
+            store = open_store(data, progress)
+            groups = options.split_at_commas(start), options.split_at_commas(candidates)
+            run = resuming.new_run(context, selection.plan_selection(store, *groups, least_gain, training), store)
+        result = complete(run, selection.select_features, cluster=cluster, progress=progress)
+    terminal.result("features", result, as_json)

@@ -1,0 +1,95 @@
+"""The file in which a person corrects the model's proposals."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from freddie_core.data.clock import iso, rounded_up
+from freddie_core.data.labels import Crossing
+from freddie_core.data.lists import CROSSING_COLUMNS, PROPOSAL, SKIP, STATUSES, crossings_of
+from freddie_core.data.recording import Stretch
+from freddie_core.data.regions import NAMES, UNKNOWN
+from freddie_core.data.series import is_measured
+from freddie_core.data.sources import InputFile
+from freddie_core.data.tables.read import read_whole_table
+from freddie_core.data.tables.table import Layout, Table, find_columns
+from freddie_core.detection.detector import Detection
+from freddie_core.detection.writing import write_table
+from freddie_core.errors import InputError
+from freddie_core.files import whole_file
+
+_COLUMNS = ("orbit", "start", "stop", "boundary", "direction", "status")
+
+
+def write_proposals(detections: Sequence[Detection], path: Path) -> None:
+    """An orbit in which the model sees no crossing gets a row to fill in."""
+    rows: list[tuple[str | None, ...]] = []
+    for number, detection in enumerate(detections, 1):
+        crossings = [found.crossing for found in detection.crossings]
+        cells: list[tuple] = [(iso(c.start), iso(c.stop), c.boundary.name, c.direction) for c in crossings]
+        rows += [(str(number), *own, PROPOSAL) for own in cells or [(None,) * 4]]
+    with whole_file(path) as part:
+        write_table(pl.DataFrame(rows, dict.fromkeys(_COLUMNS, pl.String), orient="row"), part, path)
+
+
+def read_review(path: Path, asked: Sequence[Stretch], date_order: str | None = None) -> dict[int, np.ndarray | None]:
+    """For each orbit's start, a label for every second; or None if it was skipped."""
+
+    def recognise(cells: list[str]) -> Layout | None:
+        return find_columns(cells, {**CROSSING_COLUMNS, "orbit": ["orbit"], "status": ["status"]})
+
+    table = read_whole_table(InputFile.at(path), recognise, f"a header with {', '.join(_COLUMNS)}", date_order)
+    numbers = table.numbers("orbit", required=True)
+    table.refuse(~np.isin(numbers, np.arange(len(asked)) + 1), "orbit", f"is not one of 1 to {len(asked)}")
+    skipped = np.isin(numbers, numbers[table.text("status").str.to_lowercase().eq(SKIP).to_numpy()])
+    kept, kept_numbers = table.where(~skipped), numbers[~skipped]
+    unreviewed = kept.choices("status", STATUSES) == STATUSES[PROPOSAL]
+    kept.refuse(unreviewed, "status", f"marks a row that is not reviewed yet; check it, then write ok or {SKIP}")
+
+    answers: dict[int, np.ndarray | None] = {}
+    for number, orbit in enumerate(asked, 1):
+        if number not in numbers:
+            raise InputError(f"{path}: orbit {number} has no row; give its crossings, or one row with status {SKIP}")
+        answers[orbit.start] = _labels(kept.where(kept_numbers == number), orbit) if number in kept_numbers else None
+    return answers
+
+
+def _labels(table: Table, orbit: Stretch) -> np.ndarray:
+    start, stop = rounded_up(table.times("start")), rounded_up(table.times("stop"))
+    span = f"is outside its orbit, which runs from {iso(orbit.start)} to {iso(orbit.stop)}"
+    table.refuse((start < orbit.start) | (start >= orbit.stop), "start", span)
+    table.refuse((stop < orbit.start) | (stop > orbit.stop), "stop", span)
+    order, crossings = table.span_order(start, stop).tolist(), crossings_of(table, start, stop)
+    measured = is_measured(orbit.values)
+    labels = np.full(len(measured), UNKNOWN, np.int8)
+    for earlier, later in pairwise([None, *order, None]):
+        before, after = (None if row is None else crossings[row] for row in (earlier, later))
+        first = before.stop - orbit.start if before else 0
+        last = after.start - orbit.start if after else len(labels)
+        sides = [_side(crossing, sign) for crossing, sign in ((before, 1), (after, -1)) if crossing]
+        holes = first + np.flatnonzero(~measured[first:last])
+        if len(sides) == 2 and sides[0] == sides[1]:
+            labels[first:last] = sides[0]
+            continue
+        if len(sides) == 2 and not len(holes):
+            cause = f"starts in {NAMES[sides[1]]}, but the crossing before it ends in {NAMES[sides[0]]}"
+            table.fail(later or 0, f"this crossing {cause}; is one missing, or a direction wrong?")
+        # A gap may hide a crossing, so a region holds only up to it.
+        if before:
+            labels[first : holes.min(initial=last)] = sides[0]
+        if after:
+            labels[holes.max(initial=first - 1) + 1 : last] = sides[-1]
+    for crossing in crossings:
+        labels[crossing.start - orbit.start : crossing.stop - orbit.start] = crossing.boundary
+    labels[~measured] = UNKNOWN
+    if (labels == UNKNOWN).all():
+        table.fail(0, "this orbit's crossings lie where nothing was measured")
+    return labels
+
+
+def _side(crossing: Crossing, sign: int) -> int:
+    """The region after a crossing (+1), or before it (-1)."""
+    return crossing.boundary + (sign if crossing.inbound else -sign)

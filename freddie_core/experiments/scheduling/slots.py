@@ -1,0 +1,34 @@
+"""How many trials run at once, and what each gets."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from freddie_core.errors import InputError
+from freddie_core.experiments.trials import Cluster
+
+
+class Slots(NamedTuple):
+    trials: int
+    cpus: int
+    gpus: float
+
+
+def plan_slots(trials: int, nodes: Sequence[tuple[int, int]], cluster: Cluster) -> Slots:
+    """`nodes` has the CPUs and GPUs of each. A trial that fits on none would wait for ever."""
+    most_gpus, gpus = max((own for _, own in nodes), default=0), cluster.gpus_per_trial
+    if not nodes:
+        raise InputError("the Ray cluster has no node with a CPU to spare")
+    if gpus is None:
+        gpus = float(cluster.device != "cpu" and (most_gpus > 0 or cluster.device != "auto"))
+    if gpus > 1:
+        raise InputError("--gpus-per-trial: a trial uses one GPU at most; give 1 or a fraction")
+    if gpus and not most_gpus:
+        raise InputError("a GPU was asked for, but no node has one")
+    if cluster.device != "auto" and bool(gpus) == (cluster.device == "cpu"):
+        raise InputError(f"--device {cluster.device} and --gpus-per-trial {gpus:g} do not go together")
+
+    def room(cpus: int) -> int:
+        return sum(min(c // cpus, g * int(1 / gpus + 1e-6)) if gpus else c // cpus for c, g in nodes)
+
+    count = max(min(trials, room(1)), 1)
+    return Slots(count, max(cpus for cpus in range(1, max(nodes)[0] + 1) if room(cpus) >= count), gpus)

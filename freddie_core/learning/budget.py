@@ -1,0 +1,38 @@
+"""When training is checked, and when it ends."""
+
+import time
+
+from freddie_core.errors import InputError
+from freddie_core.learning.settings import TrainingSettings
+
+
+class Budget:
+    def __init__(self, settings: TrainingSettings, windows: int, can_stop_early: bool) -> None:
+        self._settings = settings
+        self._began = time.monotonic()
+        self._epoch = max(windows // settings.batch_size, 1)
+        self._checks_done = 0
+        self._open_ended = not (settings.steps or settings.minutes)
+        if self._open_ended and not (can_stop_early and settings.checks == "epoch"):
+            raise InputError("nothing would end this training; give --steps or --minutes")
+
+    def resume(self, step: int, seconds: float) -> None:
+        self._began = time.monotonic() - seconds
+        self.check_due(step)
+
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    def share_used(self, step: int) -> float:
+        steps, minutes = self._settings.steps, self._settings.minutes
+        by_time = self.seconds() / (60 * minutes) if minutes and step else 0
+        return max(step / steps if steps else 0, by_time)
+
+    def shown(self, step: int) -> tuple[float, float | None]:
+        return (step, None) if self._open_ended else (self.share_used(step), 1)
+
+    def check_due(self, step: int) -> bool:
+        checks, share = self._settings.checks, self.share_used(step)
+        reached = step // self._epoch if checks == "epoch" else int(share * checks + 1e-9)
+        due, self._checks_done = reached > self._checks_done or share >= 1, reached
+        return due

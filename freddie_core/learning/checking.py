@@ -1,0 +1,86 @@
+"""Scoring the same eval windows again and again during training, and remembering the best weights."""
+
+import copy
+import time
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from freddie_core.data.regions import UNKNOWN, Region
+from freddie_core.learning.feeding import Feeder
+from freddie_core.learning.model import Model
+from freddie_core.learning.settings import TrainingSettings
+
+_WINDOWS, _SECONDS = 2_048, 2**21  # whichever is less
+_BATCH_SECONDS = 2**14
+_MORE_FOR_AN_EPOCH = 10
+
+
+@dataclass(frozen=True)
+class Check:
+    number: int
+    step: int
+    seconds: float
+    train_loss: float
+    loss: float
+    macro_f1: float
+    time: float
+
+    def metrics(self) -> dict[str, float]:
+        return {"train_loss": self.train_loss, "check_loss": self.loss, "check_macro_f1": self.macro_f1}
+
+
+class Checker:
+    def __init__(self, model: Model, feeder: Feeder, settings: TrainingSettings, weights: Tensor) -> None:
+        self._model, self._settings, self._weights = model, settings, weights
+        framing, rng = model.card.framing, np.random.default_rng(0)
+        seconds = min(_SECONDS, int(feeder.sampler.class_seconds.sum()))
+        count = min(_WINDOWS, seconds // framing.window) * (_MORE_FOR_AN_EPOCH if settings.checks == "epoch" else 1)
+        size = max(_BATCH_SECONDS * framing.step // framing.window, 1)
+        self._batches = [feeder.batch(size, rng) for _ in range(count // size + 1)]
+        self.checks: list[Check] = []
+        self._best_weights: dict[str, Tensor] = {}
+
+    @torch.no_grad()
+    def check(self, step: int, seconds: float, train_loss: float) -> Check:
+        model, classes = self._model.eval(), len(Region)
+        confusion, losses = torch.zeros(classes * classes, device=model.device), []
+        for windows, targets in self._batches:
+            outputs = model(windows, mixed_precision=self._settings.mixed_precision)
+            losses += [model.head.loss(member, targets, self._weights, self._settings) for member in outputs]
+            predicted = model.head.probabilities(outputs).argmax(1)
+            true = targets[:, : predicted.shape[1]]
+            confusion += torch.bincount((true * classes + predicted)[true != UNKNOWN], minlength=classes * classes)
+        confusion = confusion.view(classes, classes)
+        f1 = float((2 * confusion.diagonal() / (confusion.sum(0) + confusion.sum(1))).nanmean())
+        loss = float(torch.stack(losses).mean())
+        self.checks.append(Check(len(self.checks) + 1, step, seconds, train_loss, loss, f1, time.time()))
+        model.train()
+        if self._best() is self.checks[-1]:
+            self._best_weights = copy.deepcopy(model.state_dict())
+        return self.checks[-1]
+
+    @property
+    def out_of_patience(self) -> bool:
+        return bool(self.checks) and len(self.checks) - self._best().number >= self._settings.patience
+
+    def restore_best(self, step: int, seconds: float) -> int:
+        if not self.checks or self.checks[-1].step < step:
+            self.check(step, seconds, self.checks[-1].train_loss if self.checks else 0.0)
+        self._model.load_state_dict(self._best_weights)
+        return self._best().step
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"checks": [astuple(check) for check in self.checks], "best": self._best_weights}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.checks, self._best_weights = [Check(*fields) for fields in state["checks"]], state["best"]
+
+    def _best(self) -> Check:
+        return max(reversed(self.checks), key=self._merit)
+
+    def _merit(self, check: Check) -> float:
+        return check.macro_f1 if self._settings.monitor == "macro_f1" else -check.loss

@@ -1,0 +1,65 @@
+"""One HTML file that holds everything it needs."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from freddie_core.data.regions import runs
+from freddie_core.files import whole_file
+from freddie_core.reporting.excerpts import Excerpt
+from freddie_core.reporting.figures import COLOURS
+from freddie_core.reporting.tables import Summary, Table, cell
+
+
+def write_page(
+    path: Path,
+    title: str,
+    summary: Summary | None = None,
+    figures: Mapping[str, Figure] | None = None,
+    excerpts: Sequence[Excerpt] = (),
+    selection: str = "",
+    long_table: Table | None = None,
+) -> None:
+    """`selection` says which orbits the excerpts are. The browser lays out `long_table` a few rows at a time."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "page_parts"), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = environment.get_template("page.html").render(
+        title=title,
+        summary=summary or [],
+        pictures={name: _png(figure) for name, figure in (figures or {}).items()},
+        selection=selection,
+        long_table=long_table,
+        data={
+            "orbits": [_plain(e) for e in excerpts],
+            "colours": list(COLOURS.items()),
+            "rows": long_table and long_table.rows,
+        },
+        plotly=files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8") if excerpts else "",
+        cell=cell,
+    )
+    with whole_file(path) as part:
+        part.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def _png(figure: Figure) -> str:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return base64.b64encode(picture.getbuffer()).decode()
+
+
+def _plain(excerpt: Excerpt) -> dict[str, Any]:
+    return {
+        "title": excerpt.title,
+        "start": excerpt.start,
+        "field": [base64.b64encode(row.astype("<f4").tobytes()).decode() for row in excerpt.field],
+        "percent": [base64.b64encode(row.tobytes()).decode() for row in excerpt.percent],
+        "bands": [[name, np.column_stack(runs(labels)).tolist()] for name, labels in excerpt.bands.items()],
+    }
