@@ -43,7 +43,8 @@ def check_architecture(name: str) -> None:
     _check_space(name, model.inputs.channels)
     feeder = Feeder(model, store, store.orbits, settings.model_copy(update={"balance": 1.0}))
     windows, targets = feeder.batch(4, np.random.default_rng(0))
-    optimiser, losses = new_optimiser(model, settings), []
+    optimiser = new_optimiser(model, settings)
+    losses: list[float] = []
     with seeded(0):
         while len(losses) < _MOST_STEPS and not (losses and losses[-1] < _OVERFITTED * losses[0]):
             try:

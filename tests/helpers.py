@@ -1,8 +1,12 @@
 """Simulated data in the shapes that tests need."""
 
+import socket
+import time as clock
 from datetime import UTC, datetime
 from functools import cache
+from pathlib import Path
 
+import httpx
 import numpy as np
 
 from freddie_core.contracts import Request, Series
@@ -11,6 +15,7 @@ from freddie_core.data.recording import Recording
 from freddie_core.data.series import is_measured
 from freddie_simulator.orbits import SHORT_PERIOD, Plan, simulate_orbit
 
+ROOT = Path(__file__).parent.parent
 HEADER = ["DATE", "X_MSO", "Y_MSO", "Z_MSO", "BX_MSO", "BY_MSO", "BZ_MSO"]
 
 
@@ -93,6 +98,28 @@ def without(series, rows):
 def assert_same(actual, expected, tolerance=2e-3):
     np.testing.assert_array_equal(actual.time, expected.time)
     np.testing.assert_allclose(actual.values, expected.values, atol=tolerance, rtol=0)
+
+
+def install_plugin(site, name, source):
+    """Lays out a distribution of one module as pip would, and gives the folder to put on the path."""
+    write(site / f"{name}-1.0.dist-info" / "METADATA", f"Name: {name}\nVersion: 1.0\n")
+    write(site / f"{name}-1.0.dist-info" / "entry_points.txt", f"[freddie]\n{name} = {name}\n")
+    return write(site / f"{name}.py", source).parent
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def answer_of(url):
+    """Waits for a server that is still starting."""
+    for _ in range(240):
+        try:
+            return httpx.get(url, trust_env=False, timeout=60).json()
+        except httpx.ConnectError:
+            clock.sleep(0.5)
+    raise TimeoutError(url)
 
 
 def recorded_runs(command):

@@ -1,6 +1,7 @@
 """Puts the commands together, and turns errors into one line and an exit status."""
 
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -103,4 +104,6 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     # A job scheduler's request to stop gets the same clean-up as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # By default torch's idle threads spin for so long that one other busy program slows it thirtyfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     sys.exit(run())

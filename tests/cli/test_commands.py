@@ -1,44 +1,12 @@
 import socket
 import subprocess
 import sys
-import time
 
-import httpx
 import matplotlib.image
-import psutil
 import pytest
 
 from freddie_core.data.clock import iso
 from helpers import START, write
-
-
-def test_plugins_lists_the_four_registries(freddie):
-    names = {kind: [row["name"] for row in rows] for kind, rows in freddie("plugins", "--json").json.items()}
-    assert names == {
-        "datasets": ["messenger", "simulated", "simulated-unusual"],
-        "architectures": ["mlp", "cnn", "fcnn", "rnn", "crnn", "cann", "unet"],
-        "acquisitions": ["random", "entropy", "entropy-labelled"],
-        "schedules": ["constant", "double", "quarter"],
-    }
-    assert "uses the pool's labels" in freddie("plugins").out
-
-
-def test_plugins_arrive_through_the_entry_point_and_a_broken_one_is_named(tmp_path, monkeypatch):
-    write(tmp_path / "extra-1.0.dist-info" / "METADATA", "Name: extra\nVersion: 1.0\n")
-    write(tmp_path / "extra-1.0.dist-info" / "entry_points.txt", "[freddie]\ngood = good\nbroken = absent\n")
-    source = """from freddie_core import hookimpl
-from freddie_core.contracts import Schedule
-@hookimpl
-def register_schedules():
-    return [Schedule(name=name, summary="", increment=abs) for name in ("own", "double")]
-"""
-    write(tmp_path / "good.py", source)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    result = subprocess.run(
-        [sys.executable, "-m", "freddie_cli", "plugins"], capture_output=True, text=True, check=True
-    )
-    assert [line.split()[0] for line in result.stdout.splitlines() if "extra 1.0" in line] == ["own"]
-    assert "broken of extra 1.0 failed to load" in result.stderr and "'double' of extra 1.0 is ignored" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -97,25 +65,6 @@ def test_compare_prints_scores_and_refuses_lists_of_different_times(freddie, orb
     assert "no time in common" in freddie("compare", regions, later).refusal
 
 
-def test_ui_serves_the_workspace_on_loopback(freddie):
+def test_ui_refuses_a_port_that_is_taken(freddie):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        assert "not free" in freddie("ui", "--port", port).refusal
-    server = psutil.Popen([sys.executable, "-m", "freddie_cli", "ui", "--port", str(port)], stderr=subprocess.DEVNULL)
-    try:
-        for _ in range(240):
-            try:
-                answer = httpx.get(
-                    f"http://127.0.0.1:{port}/api/2.0/mlflow/experiments/get?experiment_id=0",
-                    trust_env=False,
-                    timeout=60,
-                )
-                break
-            except httpx.ConnectError:
-                time.sleep(0.5)
-        assert answer.json()["experiment"]["name"] == "Default"
-    finally:
-        processes = [server, *server.children(recursive=True)]
-        for process in processes:
-            process.kill()
-        psutil.wait_procs(processes, timeout=10)
+        assert "not free" in freddie("ui", "--port", taken.getsockname()[1]).refusal

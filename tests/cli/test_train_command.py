@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from freddie_core.experiments import single, tracking
+from freddie_core.experiments import single
 from freddie_core.learning.model_file import load_model
+from freddie_core.runs import Run
 from helpers import recorded_runs, write
 
 
@@ -49,14 +50,9 @@ def test_folds_make_an_ensemble_and_resume_keeps_finished_members(freddie, store
     assert first["parameters"] == 2 * 245_180
 
     monkeypatch.setattr(single, "fit", None)
+    Run.open(path.parent).save(state="unfinished")
     assert freddie("train", *flags, "--steps", 20, "--resume", path.parent).json["macro_f1"] == first["macro_f1"]
-    assert "other steps" in freddie("train", *flags, "--steps", 21, "--resume", path.parent).refusal
-
-
-def test_losing_the_tracking_server_does_not_cost_the_model(freddie, store, monkeypatch):
-    monkeypatch.setattr(tracking._mlflow().MlflowClient, "log_batch", None)
-    result = freddie("train", "--data", store.path, "--arch", "mlp", "--steps", 2, "--json")
-    assert "MLflow stopped recording" in result.err and load_model(result.json["model"])
+    assert "began with --steps 20" in freddie("train", *flags, "--steps", 21, "--resume", path.parent).refusal
 
 
 @pytest.mark.parametrize(

@@ -1,99 +1,58 @@
 """The real commands, each in its own process, with real Ray and MLflow."""
 
-import ipaddress
-import json
-import os
-import signal
-import subprocess
-import sys
-import time
+from pathlib import Path
 
-import psutil
 import pytest
 
 from freddie_core.learning.model_file import load_model
-from helpers import recorded_runs, write
+from helpers import recorded_runs
+from processes import Watched
 
 
-class Watched:
-    """A command whose processes and sockets are noted while it runs."""
-
-    def __init__(self, folder, *arguments):
-        self._out, self._err = folder / "out", folder / "err"
-        with self._out.open("w") as out, self._err.open("w") as err:
-            command = [sys.executable, "-m", "freddie_cli", *map(str, arguments)]
-            self.process = psutil.Popen(command, stdout=out, stderr=err, stdin=subprocess.DEVNULL)
-        self.children, self.addresses = set(), set()
-
-    def watch(self, until=lambda: False):
-        deadline = time.monotonic() + 400
-        while self.process.poll() is None and not until():
-            if time.monotonic() > deadline:
-                self.process.terminate()
-                pytest.fail("the command hangs")
-            try:
-                self.children |= set(self.process.children(recursive=True))
-                for process in (self.process, *self.process.children(recursive=True)):
-                    self.addresses |= {end.ip for c in process.net_connections() for end in (c.laddr, c.raddr) if end}
-            except psutil.Error:
-                pass
-            time.sleep(0.5)
-        return self
-
-    @property
-    def json(self):
-        assert self.process.returncode == 0, self._err.read_text()
-        return json.loads(self._out.read_text())
-
-    def assert_clean(self):
-        assert "Traceback" not in self._err.read_text()
-        assert self.addresses and all(
-            ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback for a in self.addresses
-        )
-        _, alive = psutil.wait_procs(self.children, timeout=20)
-        assert not [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
-
-
-def test_search(store, tmp_path, workspace):
-    config = write(tmp_path / "small.toml", "batch_size = 4")
-    flags = ["--arch", "mlp,unet", "--trials", 3, "--steps", 12, "--config", config, "--data", store.path, "--json"]
-    command = Watched(tmp_path, "search", *flags).watch()
+def test_search(freddie, faulty, store, workspace):
+    flags = ["--arch", "mlp,tiny", "--trials", 4, "--steps", 40, "--folds", 2, "--seeds", 2, "--data", store.path]
+    command = Watched(*faulty, "search", *flags, "--vary", "optimiser", "--json")
     result = command.json
     command.assert_clean()
-    assert result["simulated"]
-    assert sorted(row["arch"] for row in result["leaderboard"]) == ["mlp", "unet"]
-    assert result["leaderboard"][0]["macro_f1"] == max(row["macro_f1"] or 0 for row in result["trials"])
-    for row in result["leaderboard"]:
+    trials = {row["name"]: row for row in result["trials"]}
+    assert result["simulated"] and not result["quick_look"] and len(trials) == 2 * (4 + 2 * 2)
+    assert [(trials[name]["state"], trials[name]["steps"]) for name in ("mlp-1", "tiny-1")] == [("finished", 40)] * 2
+    assert trials["mlp-1"]["parameters"] == 245_180 and "optimiser" in trials["mlp-2"]["values"]
+    outcomes = {(row["state"], row["steps"]) for row in trials.values()}
+    assert ("finished", 40) in outcomes and outcomes - {("finished", 40)} <= {("stopped", 10), ("stopped", 20)}
+
+    best, other = result["leaderboard"]
+    assert best["macro_f1"] > other["macro_f1"] and result["winner"]["arch"] == best["arch"]
+    for row in (best, other):
         assert load_model(row["model"]).parameter_count() == row["parameters"]
+        assert row["interval"][0] < row["macro_f1"] < row["interval"][1] and row["seed_spread"] > 0
+    (gap,) = result["gaps"]
+    assert gap["gap"] == pytest.approx(best["macro_f1"] - other["macro_f1"])
 
-    defaults = [row for row in result["trials"] if row["trial"] == 1]
-    assert [(row["state"], row["steps"]) for row in defaults] == [("finished", 12)] * 2
-    assert defaults[0]["parameters"] == 245_180
-    assert {(row["state"], row["steps"]) for row in result["trials"]} <= {
-        ("finished", 12),
-        ("stopped", 3),
-        ("stopped", 6),
-    }
-
-    runs = {run.info.run_name.split()[0]: run for run in recorded_runs("search")}
-    assert len(runs) == len(result["trials"]) == 6
-    for row in result["trials"]:
-        run = runs[f"{row['arch']}-{row['trial']}"]
+    runs = recorded_runs("search")
+    assert sorted(run.data.tags["freddie.name"] for run in runs) == sorted(trials)
+    for run in runs:
+        row = trials[run.data.tags["freddie.name"]]
         assert (run.data.metrics.get("macro_f1"), run.data.params["data"]) == (row["macro_f1"], store.fingerprint)
     assert not list(workspace.glob("runs/*/store.h5"))
+    assert "Leaderboard, by macro F1 on 2 folds" in Path(freddie("report", "--json").json["report"]).read_text()
 
 
-def test_active_learning(store, tmp_path):
+def test_active_learning_and_feature_selection_start_at_once_in_one_workspace(store):
+    shared = ["--arch", "mlp", "--data", store.path, "--json"]
     flags = ["--acquisition", "entropy-labelled,random", "--schedule", "double", "--seeds", 2, "--max-orbits", 3]
-    result = Watched(tmp_path, "al", *flags, "--arch", "mlp", "--steps", 5, "--data", store.path, "--json").watch().json
-    runs = {(run["acquisition"], run["seed"]): run for run in result["runs"]}
+    learning = Watched("al", *flags, "--steps", 5, *shared)
+    selection = Watched("features", "--start", "sun", "--candidates", "missing,location", "--steps", 60, *shared)
+
+    runs = {(run["acquisition"], run["seed"]): run for run in learning.json["runs"]}
     assert {key: run["uses_pool_labels"] for key, run in runs.items()} == {
         (name, seed): name != "random" for name in ("entropy-labelled", "random") for seed in (0, 1)
     }
     for run in runs.values():
-        assert [entry["orbits"] for entry in run["rounds"]] == [1, 2, 3]
+        assert [(entry["orbits"], entry["steps"]) for entry in run["rounds"]] == [(1, 5), (2, 5), (3, 5)]
         assert len({start for entry in run["rounds"] for start in entry["added"]}) == 3
         assert run["rounds"][0]["added"] == runs["random", run["seed"]]["rounds"][0]["added"]
+    assert learning.json["eval_orbits"] == 3
 
     recorded = [run for run in recorded_runs("al") if "round" in run.data.params]
     assert len(recorded) == 12
@@ -104,11 +63,5 @@ def test_active_learning(store, tmp_path):
         for key in ("macro_f1", "worst_orbit_uncertainty", "worst_step_uncertainty"):
             assert run.data.metrics[key] == entry[key]
 
-
-@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
-def test_ctrl_c_gives_status_130_and_leaves_no_process(store, tmp_path, workspace):
-    command = Watched(tmp_path, "al", "--arch", "mlp", "--schedule", "double", "--steps", 400, "--data", store.path)
-    command.watch(until=lambda: any(workspace.glob("runs/*/*.safetensors"))).process.send_signal(signal.SIGINT)
-    assert command.watch().process.returncode == 130
-    command.assert_clean()
-    assert {run.info.status for run in recorded_runs("al") if "round" not in run.data.params} == {"KILLED"}
+    assert selection.json["features"][:2] == ["sun", "location"]
+    assert [len(step) for step in selection.json["steps"]] == [1, 2, 1] and len(recorded_runs("features")) == 4

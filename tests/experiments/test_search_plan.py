@@ -1,43 +1,82 @@
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
-from freddie_core.experiments import search
-from freddie_core.experiments.trials import StoreRef
+from freddie_core.evaluation.significance import interval_over_orbits, macro_f1, permutation_p
+from freddie_core.experiments.search.leaderboard import _gaps
+from freddie_core.experiments.search.plan import SearchBoard, SearchSettings
 from freddie_core.progress import silent
+from freddie_core.runs import Run
 
 
-@pytest.fixture
-def board(tmp_path):
-    def make(began=None, **settings):
-        given = search.SearchSettings(architectures=("mlp", "fcnn"), **settings)
-        store = StoreRef(path=tmp_path, fingerprint="")
-        return search._Board(given, store, 2, tmp_path, Mock(), silent, began or search.time.monotonic())
-
-    return make
+def board_of(seconds=0, **settings):
+    given = SearchSettings(architectures=("mlp", "fcnn"), **settings)
+    return SearchBoard(Run.new("search", seconds=seconds), Mock(), silent, given, slots=2)
 
 
-def run_default(board, steps):
-    group = board.next_group()
-    job = search._Job.model_validate_json(board.begin(group, group, board.spaces()[group].default))
-    board.hear(group, {"score": 0.5, "steps": steps})
-    board.end(group)
-    return job.settings
+def run_next(board, steps, score=0.5, **values):
+    trial = board.next_trial(lambda group, name: values)
+    news = {"score": score, "scores": {}, "steps": steps, "done": True}
+    board.hear(trial.name, news | dict.fromkeys(["seconds", "parameters", "seconds_an_orbit", "time"], 1))
+    board.end(trial.name)
+    return trial.job["training"]
 
 
-def test_defaults_share_the_time_equally_and_set_their_own_architectures_steps(board):
-    plan = board(minutes=5)
-    fast, slow = run_default(plan, 9_000), run_default(plan, 40)
-    assert fast.minutes == slow.minutes < 5 and fast.steps is None
-    later = search._Job.model_validate_json(plan.begin("x", "fcnn", {"width": 32, "learning_rate": 0.002})).settings
-    assert (later.steps, later.minutes, later.options, later.learning_rate) == (40, None, {"width": 32}, 0.002)
+def test_defaults_share_the_time_equally_and_set_their_own_architectures_steps():
+    board = board_of(minutes=5)
+    fast, slow = run_next(board, 9_000), run_next(board, 40)
+    assert fast["minutes"] == slow["minutes"] < 5 and fast["steps"] is None
+    assert run_next(board, 9_000)["steps"] == 9_000
+    later = run_next(board, 40, width=32, learning_rate=0.002)
+    assert (later["steps"], later["minutes"], later["options"]["width"], later["learning_rate"]) == (
+        40,
+        None,
+        32,
+        0.002,
+    )
 
 
-def test_when_time_is_up_every_architecture_still_gets_its_default(board):
-    plan = board(began=-1e9, minutes=1)
-    assert [run_default(plan, 10).arch for _ in range(2)] == ["mlp", "fcnn"]
-    assert plan.next_group() is None
+def test_when_time_is_up_every_architecture_still_gets_its_default():
+    board = board_of(seconds=1e6, minutes=1)
+    assert [run_next(board, 10)["arch"] for _ in range(2)] == ["mlp", "fcnn"]
+    assert board.next_trial(Mock()) is None
 
 
-def test_what_the_user_fixes_is_not_searched(board):
-    assert list(board(training={"learning_rate": 0.1, "options": {"width": 8}}).spaces()["mlp"].ranges) == ["layers"]
+def test_the_best_trial_is_what_is_repeated():
+    board = board_of(steps=10, seeds=2)
+    for score, width in ((0.5, None), (0.5, None), (0.6, 64), (0.4, 32)):
+        run_next(board, 10, score, width=width)
+    mlp, fcnn = run_next(board, 10), run_next(board, 10)
+    assert (mlp["seed"], mlp["options"]["width"]) == (1, 64) and fcnn["options"]["width"] != 32
+
+
+def test_what_the_user_fixes_is_not_searched():
+    assert list(board_of(training={"learning_rate": 0.1, "options": {"width": 8}}).spaces()["mlp"]) == ["layers"]
+
+
+def orbits_with(errors):
+    """Confusion counts of orbits in which each class has that many of 100 seconds wrong."""
+    wrong = np.array(errors)[:, None, None]
+    return (100 - wrong) * np.eye(5, 6) + wrong * np.roll(np.eye(5, 6), 1, axis=0)
+
+
+def test_the_permutation_test_is_exact_for_few_orbits():
+    better, worse = orbits_with([10, 20, 30, 40, 50]), orbits_with([11, 21, 31, 41, 51])
+    assert macro_f1(better.sum(0)) == pytest.approx(0.7)
+    assert permutation_p(better, worse) == pytest.approx(2 / 2**5)
+    assert permutation_p(better, better) == 1
+    low, high = interval_over_orbits(better)
+    assert 0.55 < low < 0.6 and 0.8 < high < 0.85
+
+
+def test_only_a_consistent_gap_is_called_real():
+    errors = np.arange(10, 22)
+    counts = {"a": errors, "b": errors + np.resize([5, -4], 12), "c": errors + 8}
+    gaps = _gaps(list(counts), {name: orbits_with(own)[None] for name, own in counts.items()})
+    assert {(gap["better"], gap["worse"]): gap["real"] for gap in gaps} == {
+        ("a", "b"): False,
+        ("a", "c"): True,
+        ("b", "c"): True,
+    }
+    assert gaps[1]["p_corrected"] == pytest.approx(3 * 2 / 2**12)

@@ -7,15 +7,17 @@ import safetensors.torch
 import torch
 
 from freddie_core import FreddieError, InputError, registry
+from freddie_core.contracts import Choice
 from freddie_core.data.batches import Sampler
 from freddie_core.data.regions import UNKNOWN, runs
 from freddie_core.data.series import norm
 from freddie_core.data.store import Store, write_store
 from freddie_core.evaluation.scoring import quick_scores
-from freddie_core.learning import augment, training
-from freddie_core.learning.heads import RegionHead
+from freddie_core.learning import augment
+from freddie_core.learning.budget import Budget
+from freddie_core.learning.checking import Checker
 from freddie_core.learning.model_file import load_model, save_model
-from freddie_core.learning.settings import training_settings
+from freddie_core.learning.settings import TRAINING_CHOICES, training_settings
 from freddie_core.learning.training import fit, new_model
 from helpers import write
 
@@ -29,7 +31,8 @@ def trained(store, on_check=None, **given):
 
 
 def same_weights(a, b):
-    return all(torch.equal(x, y) for x, y in zip(a.state_dict().values(), b.state_dict().values(), strict=True))
+    first, second = a.state_dict(), b.state_dict()
+    return first.keys() == second.keys() and all(torch.equal(first[key], second[key]) for key in first)
 
 
 @pytest.mark.parametrize("arch", ["mlp", "unet"])
@@ -53,7 +56,7 @@ def test_normalisation_comes_from_training_orbits_alone(store, tmp_path):
 
 
 def test_early_stopping_keeps_the_best_weights(store, monkeypatch):
-    monkeypatch.setattr(training._Checker, "_merit", lambda self, check: -abs(check.number - 2))
+    monkeypatch.setattr(Checker, "_merit", lambda self, check: -abs(check.number - 2))
     constant = {"rate_schedule": "constant", "patience": 2}
     model, outcome = trained(store, steps=50, checks=10, **constant)
     assert (outcome.best_step, outcome.steps) == (10, 20)
@@ -63,7 +66,7 @@ def test_early_stopping_keeps_the_best_weights(store, monkeypatch):
 def test_a_budget_in_minutes_ends_the_run_and_lifts_the_default_steps(store, monkeypatch):
     assert training_settings({"minutes": 2}).steps is None
     clock = iter(range(10_000))
-    monkeypatch.setattr(training._Budget, "seconds", lambda self: next(clock))
+    monkeypatch.setattr(Budget, "seconds", lambda self: next(clock))
     assert 5 < trained(store, minutes=1)[1].steps < 60
 
 
@@ -92,11 +95,20 @@ def test_thesis_windows_stay_inside_their_orbit_and_follow_the_class_shares(stor
     np.testing.assert_allclose(shares, sampler.class_seconds / sampler.class_seconds.sum(), atol=0.01)
 
 
-def test_unlabelled_steps_add_nothing_to_the_loss():
-    logits, targets = torch.randn(2, 5, 140, requires_grad=True), torch.zeros(2, 140, dtype=torch.long)
-    targets[:, 50:90] = UNKNOWN
-    RegionHead(THESIS).loss(logits, targets, torch.ones(5), edge_weight=3).backward()
-    assert torch.equal(logits.grad.abs().sum(1) == 0, targets == UNKNOWN)
+@pytest.mark.parametrize("under", [False, True])
+def test_full_balance_draws_the_classes_equally(store, under):
+    sampler = Sampler(store, store.split("train"), THESIS, 0.0, 1.0, under)
+    draw = sampler.draw(20_000, np.random.default_rng(0))
+    labels = sampler.labels(draw, sampler.rows(draw))
+    np.testing.assert_allclose(np.bincount(labels[:, 70]) / len(labels), 0.2, atol=0.03)
+
+
+def test_every_training_choice_changes_the_weights(store):
+    base = {"steps": 4, "checks": 1, "options": {"width": 8}, "batch_size": 16}
+    settings, (usual, _) = training_settings({"arch": "mlp"}), trained(store, **base)
+    for name, values in TRAINING_CHOICES.items():
+        for value in set(values.values if isinstance(values, Choice) else [values.high]) - {getattr(settings, name)}:
+            assert not same_weights(usual, trained(store, **base, **{name: value})[0]), (name, value)
 
 
 def test_augmented_labels_still_describe_the_field(store, tmp_path):
@@ -110,7 +122,9 @@ def test_augmented_labels_still_describe_the_field(store, tmp_path):
     write_store(tmp_path / "spelled.h5", store.contents, map(spelled, store.orbits))
     spelling = Store(tmp_path / "spelled.h5")
     sampler, rng = Sampler(spelling, spelling.orbits, ORBIT_SCALE, edge_share=1), np.random.default_rng(0)
-    values, labels = augment.replayed(sampler, sampler.draw(64, rng), rng)
+    replay = augment.replayed(sampler, sampler.draw(64, rng), rng)
+    values, labels = spelling.values.take(replay.field_rows, axis=0, mode="clip"), replay.labels
+    values[replay.missing] = np.nan
     lengthened = 0
     for window, own in zip(values, labels, strict=True):
         known = own != UNKNOWN

@@ -1,0 +1,79 @@
+"""Tiny architectures that misbehave at a chosen training step. They leave marks in the folder $FAULTS."""
+
+import os
+import time
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from freddie_core import hookimpl
+from freddie_core.contracts import Architecture, Framing, Range
+
+FAULTY_STEP = 15
+
+
+def _mark(name):
+    return Path(os.environ["FAULTS"], name)
+
+
+def _die(outputs):
+    os.kill(os.getpid(), 9)
+
+
+def _die_once(outputs):
+    if not _mark("died").exists():
+        _mark("died").touch()
+        _die(outputs)
+    return outputs
+
+
+def _wait_at_gate(outputs):
+    """The gate file holds how many trainings may still pass."""
+    while (passes := int(_mark("gate").read_text() or 0)) == 0:
+        _mark("waiting").touch()
+        time.sleep(0.1)
+    _mark("gate").write_text(str(passes - 1))
+    return outputs
+
+
+def _raise(outputs):
+    raise ValueError("a bug in the plugin")
+
+
+FAULTS = {
+    "tiny": lambda outputs: outputs,
+    "raises": _raise,
+    "diverges": lambda outputs: outputs * torch.nan,
+    "exhausts": lambda outputs: torch.empty(2**50),
+    "misshapen": lambda outputs: outputs[:, :4],
+    "dies": _die,
+    "dies-once": _die_once,
+    "waits": _wait_at_gate,
+}
+
+
+class Network(nn.Sequential):
+    def __init__(self, channels, fault, step):
+        super().__init__(nn.Conv1d(channels, 8, 3, padding=1), nn.ReLU(), nn.Dropout(0.1), nn.Conv1d(8, 5, 1))
+        self.fault, self.steps_left = fault, step
+
+    def forward(self, inputs):
+        self.steps_left -= self.training
+        outputs = super().forward(inputs)
+        return self.fault(outputs) if self.training and self.steps_left == 0 else outputs
+
+
+@hookimpl
+def register_architectures():
+    for name, fault in FAULTS.items():
+        step = 1 if fault is _die else FAULTY_STEP
+        yield Architecture(
+            name=name,
+            summary="",
+            build=lambda channels, framing, fault=fault, step=step: Network(channels, fault, step),
+            framing=Framing(window=512, hop=512, step=8),
+            features=("position", "field-shape"),
+            settings={"batch_size": 8},
+            space={"learning_rate": Range(1e-4, 1e-1, log=True)},
+        )
