@@ -5,6 +5,7 @@ python benchmarks/ablation.py STORE [--steps 800]
 
 import argparse
 import statistics
+import time
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +40,9 @@ CHANGES: dict[str, dict[str, Any]] = {
 def scores_of(store: Store, *layers: dict[str, Any]) -> dict[str, float]:
     settings, train = training_settings({"arch": "unet"}, *layers), store.split("train")
     model = new_model(store, train, settings)
-    outcome = fit(model, store, train, [], settings)
-    return {**quick_scores(model, store, store.split("eval")), "seconds": outcome.seconds}
+    began = time.process_time()
+    fit(model, store, train, [], settings)
+    return {"seconds": time.process_time() - began, **quick_scores(model, store, store.split("eval"))}
 
 
 def main() -> None:
@@ -57,7 +59,7 @@ def main() -> None:
         edges = ", ".join(f"{scores.get(f'{boundary}_edge_error', float('nan')):.0f}" for boundary in ("SK", "MP"))
         print(f"| {name} | {scores['macro_f1']:.3f} | {gain} | {edges} | {scores['seconds']:.0f} |", flush=True)
 
-    print("| change | macro F1 | gain | SK, MP edge error (s) | training (s) |\n" + "|---" * 5 + "|")
+    print("| change | macro F1 | gain | SK, MP edge error (s) | processor seconds |\n" + "|---" * 5 + "|")
     row(f"none, mean of {SEEDS} seeds", usual, f"standard deviation {spread:.3f}")
     for name, change in CHANGES.items():
         scores = scores_of(store, budget, change)

@@ -1,4 +1,4 @@
-"""A Ray cluster of two nodes on loopback, each with one logical GPU. Prints its address, and runs until its input ends."""
+"""Two Ray nodes on loopback, each with a logical GPU. Prints the address, and runs until its input ends."""
 
 import sys
 

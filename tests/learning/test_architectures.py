@@ -30,7 +30,7 @@ def test_a_gru_and_separate_heads_are_choices(store, name):
 
 
 @pytest.mark.parametrize("step", [1, 8])
-@pytest.mark.parametrize("feature", registry.features, ids=lambda f: f.name)
+@pytest.mark.parametrize("feature", list(registry.features), ids=lambda f: f.name)
 def test_a_feature_gives_its_declared_channels(store, feature, step):
     orbit = store.orbits[0]
     values = torch.tensor(store.stretch(orbit).values[:14_400]).view(2, -1, 9).transpose(1, 2)

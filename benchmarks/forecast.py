@@ -1,0 +1,48 @@
+"""Whether a CRNN foresees anything: beside "nothing changes", and beside the same network on position alone.
+
+    python benchmarks/forecast.py STORE WEEK_STORE [--steps 2500]
+
+Trains on STORE's train split. Scores its eval split, and the orbits of WEEK_STORE that were not trained on.
+"""
+
+import argparse
+from pathlib import Path
+
+from freddie_core.data.store import Store
+from freddie_core.evaluation.scoring import evaluate_model, orbits_trained_on
+from freddie_core.learning.settings import training_settings
+from freddie_core.learning.training import fit, new_model
+
+INPUTS = {"position and field": ("position", "field"), "position alone": ("position",)}
+HOP = 20
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("store", type=Path)
+    parser.add_argument("week", type=Path)
+    parser.add_argument("--steps", type=int, default=2_500)
+    arguments = parser.parse_args()
+    store, week = Store(arguments.store), Store(arguments.week)
+    headers = ["head", "inputs", "data", "present", "future", "future, unchanged", "change", "change, by chance"]
+    print(f"| {' | '.join(headers)} |\n" + "|---" * len(headers) + "|")
+    for head, horizon in (("regions", 20), ("forecast", 60)):
+        for name, features in INPUTS.items():
+            settings = training_settings(
+                {"arch": "crnn", "head": head, "horizon": horizon, "features": features, "steps": arguments.steps}
+            )
+            model = new_model(store, store.split("train"), settings)
+            fit(model, store, store.split("train"), [], settings)
+            unseen = [orbit for orbit in week.orbits if not orbits_trained_on(model, week, [orbit])]
+            for title, data, orbits in (("thinned", store, store.split("eval")), ("archive", week, unseen)):
+                scores = evaluate_model(model, data, orbits, hop=HOP).windows
+                cells = [
+                    scores[part] and scores[part]["macro_f1"] for part in ("present", "future", "future_unchanged")
+                ]
+                cells += [scores["change"]["average_precision"], scores["change"]["share"]]
+                shown = " | ".join("-" if value is None else f"{value:.3f}" for value in cells)
+                print(f"| `{head}`, {horizon} s | {name} | {title} | {shown} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""The baseline: the thesis's way of working, written plainly with pandas."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from freddie_core.data.regions import runs
+from freddie_core.learning.model import Model
+
+FEATURES = ["X_MSO", "Y_MSO", "Z_MSO", "BX_MSO", "BY_MSO", "BZ_MSO"]
+WINDOW, SPAN = 120, 140
+
+
+def prepare_orbit(source: Path, labels: np.ndarray, out: Path) -> None:
+    frame = pd.read_csv(source, parse_dates=["DATE"], index_col="DATE")
+    frame["LABEL"] = 0
+    for start, stop, region in zip(*runs(labels), strict=True):
+        frame.loc[frame.index[start] : frame.index[stop - 1], "LABEL"] = region
+    frame.to_csv(out)
+
+
+def frame_of(values: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(values[:, :6].astype(np.float64), columns=FEATURES).assign(LABEL=labels)
+
+
+def batch(frame: Any, firsts: Sequence[int]) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each window is sliced on its own."""
+    windows = [frame.iloc[first : first + SPAN] for first in firsts]
+    inputs = [torch.tensor(window[FEATURES].to_numpy()[:WINDOW], dtype=torch.float32) for window in windows]
+    targets = [torch.tensor(window["LABEL"].to_numpy(), dtype=torch.long) for window in windows]
+    return torch.stack(inputs).transpose(1, 2), torch.stack(targets)
+
+
+def logits(model: Model, inputs: torch.Tensor) -> torch.Tensor:
+    return model.members[0]((inputs.to(model.device) - model.inputs.mean) / model.inputs.deviation)
+
+
+def train_step(model: Model, optimiser: torch.optim.Optimizer, frame: Any, firsts: Sequence[int]) -> float:
+    inputs, targets = batch(frame, firsts)
+    loss = torch.nn.functional.cross_entropy(logits(model, inputs), targets.to(model.device))
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()
+    return loss.item()
+
+
+def all_windows(values: np.ndarray, size: int) -> Iterator[torch.Tensor]:
+    """Ready-made, so that the time of a prediction is the network's alone, which flatters the baseline."""
+    return (part.contiguous() for part in torch.tensor(values[:, :6]).unfold(0, WINDOW, 1).split(size))
+
+
+@torch.no_grad()
+def predict_orbit(model: Model, values: np.ndarray, size: int) -> np.ndarray:
+    """The likeliest region of each second, by the mean over every window of stride 1 that holds it."""
+    total, first = np.zeros((5, len(values)), np.float32), 0
+    for inputs in all_windows(values, size):
+        for probabilities in logits(model, inputs).softmax(1).cpu().numpy():
+            total[:, first : first + WINDOW] += probabilities[:, :WINDOW]
+            first += 1
+    return total.argmax(0)
