@@ -48,7 +48,7 @@ def widened(source: Path, folder: Path) -> Path:
     """The thinned files have 7 columns; made-up numbers of the usual length bring them to 29 and 13 MB."""
     frame, rng = pl.read_csv(source), np.random.default_rng(0)
     spreads = {name: rng.uniform(0, 5, len(frame)).round(3) for name in SPREADS}
-    unused = {name: rng.normal(0, 1e3, len(frame)) for name in [*UNUSED.split(), "COSALPHA"]}
+    unused = {name: rng.normal(0, 1e3, len(frame)).round(6) for name in [*UNUSED.split(), "COSALPHA"]}
     frame.with_columns(**spreads, **unused, EXTREMA=0).write_csv(folder / source.name)
     return folder / source.name
 

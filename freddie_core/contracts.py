@@ -56,14 +56,15 @@ class Request:
 class Source:
     """One file, or whatever else is read or skipped as a whole.
 
-    `load` raises `InputError` for a bad source, and is called before the next source is asked for.
-    Where sources overlap, the lowest `rank` wins.
+    `load` raises `InputError` for a bad source, and is called before the next source is asked for. A `small`
+    one may instead be loaded later, whole, in a thread beside others. Where sources overlap, the lowest `rank` wins.
     """
 
     name: str
     load: Callable[[], Iterable[Series | RegionList]]
     one_orbit: bool = False
     rank: int = 0
+    small: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,11 @@ import pytest
 _PATIENCE = 500  # seconds
 
 
+def _hear_ctrl_c():
+    """A shell that starts the tests in the background has them ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Watched:
     """A command whose processes and sockets are noted while it runs."""
 
@@ -23,7 +29,9 @@ class Watched:
         self._out, self._err = Path(self._folder.name, "out"), Path(self._folder.name, "err")
         with self._out.open("w") as out, self._err.open("w") as err:
             command = [python, "-m", "freddie_cli", *map(str, arguments)]
-            self.process = psutil.Popen(command, stdout=out, stderr=err, stdin=subprocess.DEVNULL, **options)
+            self.process = psutil.Popen(
+                command, stdout=out, stderr=err, stdin=subprocess.DEVNULL, preexec_fn=_hear_ctrl_c, **options
+            )
         self.children, self.addresses = set(), set()
 
     def watch(self, until=None):

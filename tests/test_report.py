@@ -10,7 +10,7 @@ from freddie_core.reporting.page import write_page
 from freddie_core.reporting.tables import Table
 
 MARKUP = "<img src=x onerror=alert(1)>"
-_NO_OTHER_HOST = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
+_NO_OTHER_HOST = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-quic"]
 
 
 @pytest.fixture(scope="module")

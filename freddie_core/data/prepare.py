@@ -17,6 +17,7 @@ from freddie_core.data.splits import UNLABELLED, SplitFile, share_out
 from freddie_core.data.store import Contents, Orbit, Store, write_store
 from freddie_core.errors import InputError
 from freddie_core.progress import Progress, counted, silent
+from freddie_core.threads import ahead
 
 log = logging.getLogger(__name__)
 
@@ -79,12 +80,17 @@ def prepare(
     )
 
     def data() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for orbit in counted(kept, "Writing", progress):
-            loaded = _load(reading, lists, orbit.start, orbit.stop)
+        for _, loaded in _each_loaded(reading, lists, [(o.start, o.stop) for o in kept], "Writing", progress):
             yield loaded.values[:, : contents.columns], loaded.labels
 
     write_store(out, contents, data())
     return Store(out)
+
+
+def _each_loaded(
+    reading: Reading, lists: Lists, spans: list[tuple[int, int]], task: str, progress: Progress
+) -> Iterator[tuple[tuple[int, int], _Loaded]]:
+    return zip(counted(spans, task, progress), ahead(lambda span: _load(reading, lists, *span), spans), strict=True)
 
 
 def _load(reading: Reading, lists: Lists, start: int, stop: int) -> _Loaded:
@@ -108,8 +114,8 @@ def _load(reading: Reading, lists: Lists, start: int, stop: int) -> _Loaded:
 def _survey(reading: Reading, lists: Lists, progress: Progress) -> tuple[list[Orbit], set[int]]:
     sources = {stop: Path(name).name for (_, stop), name in reading.orbit_files.items()}
     orbits, peaks, without_spread = [], [], set()
-    for start, stop in counted(reading.orbits(), "Checking", progress):
-        values, labels, faults, peak = _load(reading, lists, start, stop)
+    for (start, stop), loaded in _each_loaded(reading, lists, reading.orbits(), "Checking", progress):
+        values, labels, faults, peak = loaded
         if values.shape[1] == 6 or np.isfinite(values[:, -1]).sum() < is_measured(values).sum() / 2:
             without_spread.add(start)
         seconds = np.bincount(labels + 1, minlength=len(Region) + 1)[1:]

@@ -53,8 +53,7 @@ def blank_fills(values: np.ndarray) -> None:
     size = np.abs(values)
     values[size >= 1e20] = np.nan
     for column in range(values.shape[1]):
-        fill = np.isin(size[:, column], _FILLS)
-        if not fill.any():
+        if not (size[:, column] >= _FILLS[0]).any() or not (fill := np.isin(size[:, column], _FILLS)).any():
             continue
         if column < POSITION.stop:
             # A spacecraft does pass through x = -999 km, but it does not jump there.

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,9 @@ from freddie_core.data.quality import check_units
 from freddie_core.data.recording import Recording
 from freddie_core.data.series import Series, is_measured
 from freddie_core.errors import InputError, first_line
+from freddie_core.memory import keep_freed_memory
 from freddie_core.progress import Progress, silent
+from freddie_core.threads import ahead
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +67,10 @@ def read_dataset(
     strict: bool = False,
     progress: Progress = silent,
 ) -> Iterator[Reading]:
+    keep_freed_memory()
     with Recording(scratch) as recording:
         reading = Reading(dataset, registry.planets[dataset.planet], recording)
-        for source in dataset.read(request):
+        for source in ahead(_preloaded, dataset.read(request), lambda source: source.small):
             try:
                 _take(source, reading)
             except InputError as error:
@@ -83,6 +87,17 @@ def read_dataset(
             log.warning("skipped %s", message)
         progress("Reading", reading.files, reading.files)
         yield reading
+
+
+def _preloaded(source: Source) -> Source:
+    if not source.small:
+        return source
+    loaded: Future[list[Series | RegionList]] = Future()
+    try:
+        loaded.set_result(list(source.load()))
+    except InputError as error:
+        loaded.set_exception(error)
+    return replace(source, load=loaded.result)
 
 
 def _take(source: Source, reading: Reading) -> None:

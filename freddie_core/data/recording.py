@@ -5,6 +5,7 @@ So their seconds are spooled to a nameless scratch file, which the system remove
 """
 
 import tempfile
+import threading
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -42,7 +43,7 @@ class _Piece(NamedTuple):
 class Recording:
     def __init__(self, scratch: Path | None = None) -> None:
         self._spool = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY, dir=str(scratch) if scratch else None)  # noqa: SIM115
-        self._end = 0
+        self._end, self._reading = 0, threading.Lock()
         self._pages: dict[int, list[_Piece]] = defaultdict(list)
         self.columns = 6
 
@@ -96,8 +97,10 @@ class Recording:
         return Stretch(start, values), has_row
 
     def _load(self, piece: _Piece, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        self._spool.seek(piece.offset)
-        index = np.frombuffer(self._spool.read(2 * piece.rows), np.uint16).astype(np.int64) + piece.start - start
-        rows = np.frombuffer(self._spool.read(4 * piece.rows * piece.columns), np.float32)
+        with self._reading:
+            self._spool.seek(piece.offset)
+            seconds, values = self._spool.read(2 * piece.rows), self._spool.read(4 * piece.rows * piece.columns)
+        index = np.frombuffer(seconds, np.uint16).astype(np.int64) + piece.start - start
+        rows = np.frombuffer(values, np.float32)
         inside = slice(*np.searchsorted(index, [0, stop - start]))
         return index[inside], rows.reshape(piece.rows, piece.columns)[inside]

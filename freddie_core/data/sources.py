@@ -40,12 +40,14 @@ class InputFile:
     """Whether the user named this very file, and not a folder or an archive that holds it."""
     compressed: bool = True
     """False once a name that ends in `.gz` stands for bytes that are already unpacked."""
+    in_archive: bool = True
 
     @classmethod
     def at(cls, path: Path, named: bool = True) -> "InputFile":
         if named and not path.is_file():
             raise InputError(f"{path}: {'is not a file' if path.exists() else 'no such file'}")
-        return cls(str(path), lambda: path.open("rb"), path.stat().st_size if path.exists() else 0, named)
+        size = path.stat().st_size if path.exists() else 0
+        return cls(str(path), lambda: path.open("rb"), size, named, in_archive=False)
 
     @property
     def basename(self) -> str:

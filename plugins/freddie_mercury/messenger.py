@@ -21,6 +21,7 @@ _BEPICOLOMBO_NAME = re.compile(r"mag_(?:der|cal)_sc_[io]b_\w+?_(?P<frame>e2k|scf
 # Columns before the position: the date's five parts, TIME_TAG, and in averaged tables NAVG.
 _PDS_LAYOUTS = {12: (6, VECTORS), 16: (7, VECTORS + SPREADS)}
 _OTHER_TABLES_RANK = 1_000
+_SMALL_FILE = 32 * 2**20  # bytes
 
 
 def _sources(request: Request) -> Iterator[Source]:
@@ -43,7 +44,8 @@ def _sources(request: Request) -> Iterator[Source]:
             rank = 2 * (99 - int(archive["version"])) + bool(archive["cadence"]) if archive else _OTHER_TABLES_RANK
             fine_days.add(archive and archive["day"])
             load = partial(_load, file, reader, request.date_order)
-            yield Source(file.name, load, bool(_ORBIT_NAME.match(file.basename)), rank)
+            small = not file.in_archive and file.size <= _SMALL_FILE
+            yield Source(file.name, load, bool(_ORBIT_NAME.match(file.basename)), rank, small)
     for day, file, seconds in coarse:
         if day not in fine_days:
             yield _refused(file, f"{seconds} s averages are too coarse; use the day's 1 s table (_01_)")

@@ -9,11 +9,11 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from freddie_core.data.tables.lines import Lines, whole_lines
 from freddie_core.data.tables.table import Layout, Table
 from freddie_core.data.tables.times import TimeReader
 from freddie_core.errors import InputError, first_line
 
-LONGEST_LINE = 64 * 2**10  # bytes
 HEADER_WITHIN = 200  # lines
 _SEPARATORS = ",;\t| "
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
@@ -42,49 +42,24 @@ def text_tables(
     short_rows: bool,
 ) -> Iterator[Table]:
     """`short_rows` lets a row leave off its last cells, as typed ones do."""
-    chunks = _whole_lines(name, blocks)
-    first = next(chunks, b"")
-    lines = first.split(b"\n", HEADER_WITHIN)
-    dialect = _find_dialect(name, lines[:HEADER_WITHIN], recognise, expected)
+    chunks = whole_lines(name, blocks)
+    first = next(chunks, Lines.of(b""))
+    dialect = _find_dialect(name, first.data[: first.offset(HEADER_WITHIN)].split(b"\n"), recognise, expected)
     line = dialect.first_line
-    skipped = sum(len(text) + 1 for text in lines[: line - 1])
-    for chunk in chain([first[skipped:]], chunks):
-        count = chunk.count(b"\n")
-        if chunk.strip():
-            chunk = _squeezed(chunk) if dialect.separator == " " else chunk
-            frame = _parse(name, _even_rows(name, chunk, line, dialect, short_rows), dialect)
+    for chunk in chain([first.without_first(line - 1)], chunks):
+        if chunk.data and not chunk.data.isspace():
+            rows = Lines.of(_squeezed(chunk.data)) if dialect.separator == " " else chunk
+            frame = _parse(name, _even_rows(name, rows, line, dialect, short_rows), dialect)
             used = frame.select(pl.any_horizontal(_has_value(c) for c in frame)).to_series()
             numbers = line + np.flatnonzero(used.to_numpy())
             marks = dialect.decimal_comma, dialect.layout.fixed_units
             yield Table(name, frame.filter(used), numbers, dialect.titles, clock, *marks)
-        line += count
+        line += len(chunk.ends)
 
 
 def _has_value(column: pl.Series) -> pl.Expr:
     cell = pl.col(column.name)
     return cell.str.contains(r"\S").fill_null(False) if column.dtype == pl.String else cell.is_not_null()
-
-
-def _whole_lines(name: str, blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Blocks that end with a line, and have only \\n between lines."""
-    rest, line = b"", 1
-    for block in blocks:
-        if b"\0" in block:
-            raise InputError(f"{name}: binary data, or text that is not UTF-8; save the table as UTF-8 CSV")
-        data = rest + block
-        end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1  # a last \r may be half of \r\n
-        data, rest = data[:end], data[end:]
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        lengths = np.diff(np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE), prepend=-1)
-        too_long = np.r_[lengths, len(rest)] > LONGEST_LINE
-        if too_long.any():
-            raise InputError(f"{name}, line {line + too_long.argmax()}: longer than the limit of 64 KiB")
-        line += len(lengths)
-        if data:
-            yield data
-    if rest:
-        yield rest.rstrip(b"\r") + b"\n"
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -115,7 +90,8 @@ def _find_dialect(name: str, head: list[bytes], recognise: Recogniser, expected:
             if layout.header and first < len(lines) and _is_units_row(lines[first]):
                 first += 1
             titles = {role: cells[at].strip() if layout.header else role for role, at in layout.columns.items()}
-            sample = [cell for row in lines[first:] for cell in _cells(row, separator) if "," in cell]
+            doubtful = [row for row in lines[first:] if "," in row and (separator != "," or '"' in row)]
+            sample = [cell for row in doubtful for cell in _cells(row, separator) if "," in cell]
             comma = any(map(_is_comma_number, sample))
             return _Dialect(layout, titles, separator, len(cells), first + 1, comma)
     raise InputError(complaint or f"{name}: found no table; expected {expected}")
@@ -144,14 +120,11 @@ def _squeezed(chunk: bytes) -> bytes:
     return data[~(blank & follows_blank)].tobytes().replace(b" \n", b"\n")
 
 
-def _even_rows(name: str, chunk: bytes, line: int, dialect: _Dialect, short_rows: bool) -> bytes:
+def _even_rows(name: str, lines: Lines, line: int, dialect: _Dialect, short_rows: bool) -> bytes:
     """The chunk with as many cells in each line as the header has. A parser would shift or pad silently."""
-    chunk = chunk.removeprefix(b"\xef\xbb\xbf")
-    data = np.frombuffer(chunk, np.uint8)
-    if b'"' not in chunk and b"#" not in chunk:
-        ends, marks = np.flatnonzero(data == _NEWLINE), np.flatnonzero(data == ord(dialect.separator))
-        if (np.diff(np.searchsorted(marks, ends), prepend=0) == dialect.fields - 1).all():
-            return chunk
+    chunk = lines.data.removeprefix(b"\xef\xbb\xbf")
+    if b'"' not in chunk and b"#" not in chunk and (lines.count_in_each(dialect.separator) == dialect.fields - 1).all():
+        return chunk
 
     needed = max(dialect.layout.columns.values()) + 1
     rows = []

@@ -1,0 +1,23 @@
+"""Working on the next items while the caller takes the present one. NumPy, polars and torch let go of Python's lock."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
+_MOST_THREADS = 4  # each holds a file or a block in memory
+THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, _MOST_THREADS)
+
+
+def ahead(work: Callable[[A], B], items: Iterable[A], may_wait: Callable[[A], bool] = lambda _: True) -> Iterator[B]:
+    """`map`, in threads. An item that may not wait is given out before the next is asked for."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        waiting: deque[Future[B]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            while len(waiting) > THREADS * may_wait(item):
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
