@@ -24,7 +24,7 @@ CHANGES: dict[str, dict[str, Any]] = {
     "Adam for AdamW, decay 1e-4": {"optimiser": "adam", "weight_decay": 1e-4},
     "SGD, rate 0.2, decay 1e-4": {"optimiser": "sgd", "learning_rate": 0.2, "weight_decay": 1e-4},
     **{f"{name} rate": {"rate_schedule": name} for name in ("step", "exponential", "inverse-time", "cosine")},
-    "equal class weights": {"class_weights": "equal"},
+    "class weights of 2 for crossings": {"class_weights": (1, 2, 1, 2, 1)},
     "the thesis's class weights": {"class_weights": "inverse"},
     "no extra weight at edges": {"edge_weight": 0.0},
     "oversampling by class, not by edge": {"edge_share": 0.0, "balance": 1.0},

@@ -62,7 +62,9 @@ class Watched:
     @property
     def json(self):
         assert self.status == 0, self.err
-        return json.loads(self._out.read_text())
+        text = self._out.read_text()
+        assert text.startswith("{"), text[:1_000]
+        return json.loads(text)
 
     @property
     def refusal(self):
@@ -75,7 +77,7 @@ class Watched:
         assert "Traceback" not in self.watch().err
         assert self.addresses
         assert all(ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback for a in self.addresses), self.addresses
-        deadline = time.monotonic() + 90
+        deadline = time.monotonic() + 20
         while (alive := [child for child in self.children if _is_alive(child)]) and time.monotonic() < deadline:
             time.sleep(0.5)
         assert not [child.cmdline() for child in alive]

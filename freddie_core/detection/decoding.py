@@ -14,7 +14,7 @@ SHORTEST_STRETCH = 60  # measured seconds; less than that, alone, says nothing
 _STATE_REGIONS = np.array([0, 1, 2, 3, 4, 3, 1], np.int8)
 _PREDECESSORS = ((6,), (0,), (1, 5), (2,), (3,), (4,), (2,))
 _EDGE_COST = 500.0  # nats of summed per-second evidence that an edge must be worth
-_END_COST, _END_SLOPE = 20.0, 0.5  # near an end of the data there are fewer seconds to gather it from
+_END_COST, _END_SLOPE = 20.0, 1.0  # near an end of the data there are fewer seconds to gather it from
 _LEAST_PROBABILITY = 1e-4
 _LONGEST_SPANNED_GAP = 600  # seconds; after a longer gap the spacecraft may be anywhere
 

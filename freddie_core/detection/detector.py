@@ -14,8 +14,11 @@ from freddie_core.detection.crossings import Found, find_crossings
 from freddie_core.detection.decoding import decode
 from freddie_core.detection.stitching import OnWindows, predict_probabilities
 from freddie_core.errors import InputError
+from freddie_core.learning.devices import shared_threads
+from freddie_core.learning.folding import folded
 from freddie_core.learning.model import Model
 from freddie_core.progress import Progress, silent
+from freddie_core.threads import THREADS, ahead
 
 _BLOCK = 2**18  # seconds
 # Context on either side of a block: more than the longest listed crossing (three hours) and a window.
@@ -81,12 +84,12 @@ def detect_all(
     model: Model, recording: Recording, decoder: str = "ordered", progress: Progress = silent
 ) -> Iterator[Detection]:
     """A recording in blocks of bounded size, in time order."""
-    spans = recording.spans(slack=MARGIN)
+    spans, quick = recording.spans(slack=MARGIN), folded(model)
+    blocks = [(start, min(start + _BLOCK, span[1]), span) for span in spans for start in range(*span, _BLOCK)]
     done, total = 0, sum(stop - start for start, stop in spans)
-    for first, last in spans:
-        for start in range(first, last, _BLOCK):
+    # A block for each core is quicker than all cores on each small layer.
+    with shared_threads(min(len(blocks), THREADS)):
+        for detection in ahead(lambda block: detect_between(quick, recording, *block[:2], decoder, block[2]), blocks):
+            done += detection.stop - detection.start
             progress("Predicting", done, total)
-            stop = min(start + _BLOCK, last)
-            yield detect_between(model, recording, start, stop, decoder, (first, last))
-            done += stop - start
-    progress("Predicting", total, total)
+            yield detection

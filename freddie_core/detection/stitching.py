@@ -56,9 +56,11 @@ def predict_probabilities(
 def _window_starts(framing: Framing, hop: int, start: int, measured: np.ndarray) -> np.ndarray:
     """Windows lie on a grid of absolute time, so that where the input begins makes no difference."""
     firsts = [np.zeros(0, np.int64)]
+    # The middle parts of padded windows tile the time, so one that has data only in its flank adds nothing.
+    flank = (framing.window - hop) // 2 if framing.padded else 0
     for low, high in true_runs(measured):
-        earliest = low - framing.window + 1
-        grid = np.arange(earliest + -(start + earliest) % hop, high, hop)
+        earliest = low - framing.window + flank + 1
+        grid = np.arange(earliest + -(start + earliest) % hop, high - flank, hop)
         firsts.append(grid if framing.padded else np.clip(grid, low, max(low, high - framing.window)))
     return np.unique(np.concatenate(firsts))
 

@@ -34,6 +34,8 @@ def settings_from(parent: Model, layers: Sequence[Mapping[str, Any]], recipe: st
     """Settings that train `parent` on, briefly and gently unless the layers say otherwise."""
     card = parent.card
     shape = {"arch": card.arch, "options": card.options, "features": card.features, "head": card.head}
+    if any(layer.get("arch") not in (None, card.arch) for layer in layers):
+        raise InputError(f"--from keeps the arch of its model, which is {card.arch}")
     rate = _FINE_TUNING_RATE * training_settings(shape).learning_rate
     gentle = {"steps": _FINE_TUNING_STEPS, "learning_rate": rate} if recipe == "tuned" else {}
     settings = training_settings(shape, gentle, *layers, recipe=recipe)

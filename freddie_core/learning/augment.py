@@ -15,6 +15,7 @@ _STRETCH = 0.35  # log of the largest change of speed
 _EXTRA_PASSAGE_SHARE = 0.4
 _TWIST_SHARE = 0.35
 _GAP_SHARE = 0.2
+_CUT_SHARE = 0.15  # at either end; without these a model takes the end of the data for a sign of a crossing
 _FIELD_GAIN, _POSITION_GAIN = 0.22, 0.055  # standard deviations of their logs
 _MOST_NOISE = 0.35  # nT; about what interpolated data lacks in the solar wind
 _COARSE = 32  # seconds; the twist changes slowly
@@ -30,7 +31,7 @@ class Replay(NamedTuple):
 
 
 def replayed(sampler: Sampler, draw: Draw, rng: np.random.Generator) -> Replay:
-    """Windows played faster, slower or backwards, some with extra passages or a gap."""
+    """Windows played faster, slower or backwards, some with extra passages, a gap, or an end cut off."""
     count, span, window = len(draw.first), sampler.framing.span, sampler.framing.window
     speed = np.exp(rng.uniform(-_STRETCH, _STRETCH, (count, 1)))
     speed *= rng.choice([-1, 1], (count, 1))
@@ -48,6 +49,9 @@ def replayed(sampler: Sampler, draw: Draw, rng: np.random.Generator) -> Replay:
         length = int(np.exp(rng.uniform(np.log(window / 500 + 1), np.log(window / 2))))
         start = rng.integers(window - length)
         missing[index, start : start + length] = True
+    seconds, (first, last) = np.arange(span), np.sort(rng.integers(window, size=(2, count, 1)), axis=0)
+    cut = rng.random((2, count, 1)) < _CUT_SHARE
+    missing |= (cut[0] & (seconds < first)) | (cut[1] & (seconds > last))
     labels[unknown | missing] = UNKNOWN
     return Replay(rows[:, :window], field_rows[:, :window], missing[:, :window], labels)
 

@@ -1,7 +1,8 @@
 """Where a model runs, and in what precision."""
 
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 import torch
@@ -30,6 +31,17 @@ def choose_device(name: str) -> torch.device:
         cause = "sees no such GPU" if torch.version.cuda else "has no such GPU: it is a build without CUDA"
         raise InputError(f"device {name!r}: torch {torch.__version__} {cause}")
     return device
+
+
+@contextmanager
+def shared_threads(workers: int) -> Iterator[None]:
+    """Torch's threads, shared out among that many threads that start within the block."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(before // max(workers, 1), 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def send(array: np.ndarray, device: torch.device) -> Tensor:

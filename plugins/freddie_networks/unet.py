@@ -90,7 +90,7 @@ UNET = Architecture(
         "batch_size": 16,
         "learning_rate": 8e-3,
         "weight_decay": 0.1,
-        "class_weights": (1, 1.6, 1, 1.6, 1),
+        "class_weights": (1, 1.15, 1, 1.15, 1),
         "edge_weight": 10.0,
         "edge_share": 0.9,
         "balance": 0.0,

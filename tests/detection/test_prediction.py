@@ -13,6 +13,7 @@ from freddie_core.detection import detector
 from freddie_core.detection.catalogue import Catalogue
 from freddie_core.detection.stitching import predict_probabilities
 from freddie_core.evaluation.comparison import compare
+from freddie_core.learning.folding import folded
 from freddie_core.learning.model_file import load_model, model_path, save_model
 from freddie_core.learning.settings import training_settings
 from freddie_core.learning.training import new_model
@@ -100,6 +101,12 @@ def test_the_answer_depends_on_no_start_file_boundary_or_block(shipped, monkeypa
     pieces = catalogue_of(shipped, part(70_001, 4 * PERIOD), part(7_777, 70_100))
     assert pieces.crossings()[-12:].equals(whole.crossings()[-12:])
     assert pieces.regions()[-24:].equals(whole.regions()[-24:])
+
+
+def test_folding_the_batch_norms_changes_no_probability_by_more_than_the_tolerance(shipped):
+    quick, stretch = folded(shipped), Stretch(START, part(0, PERIOD).values)
+    assert quick.parameter_count() < shipped.parameter_count()
+    np.testing.assert_allclose(*(predict_probabilities(model, stretch) for model in (quick, shipped)), atol=1e-4)
 
 
 def test_gaps_spikes_and_a_few_missing_seconds(freddie, tmp_path):

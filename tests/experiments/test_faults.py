@@ -7,14 +7,14 @@ import sys
 from collections import Counter
 
 import torch
+from safetensors.torch import load_file
 
-from freddie_core.learning.model_file import load_model
 from helpers import answer_of, free_port, recorded_runs, write
 from processes import Watched, end_with_children, running
 
 
 def same_weights(first, second):
-    return all(map(torch.equal, load_model(first).parameters(), load_model(second).parameters()))
+    return all(torch.equal(weights, load_file(second)[name]) for name, weights in load_file(first).items())
 
 
 def test_failed_trials_are_shown_and_a_killed_worker_resumes_from_its_checkpoint(faulty, store):
@@ -59,11 +59,13 @@ def resume_arguments(freddie):
     return [*shlex.split(run["resume"])[1:], "--json"]
 
 
-def test_a_search_is_finished_after_ctrl_c_and_after_a_kill(freddie, faulty, store, tmp_path):
+def test_a_search_is_finished_after_ctrl_c_a_request_to_stop_and_a_kill(freddie, faulty, store, tmp_path):
     flags = ["--arch", "tiny,waits", "--trials", 2, "--seeds", 3, "--steps", 40, "--data", store.path]
     assert stopped_at_the_gate([*faulty, "search", *flags], tmp_path, 0, signal.SIGINT).status == 130
     statuses = {run.info.status for run in recorded_runs("search")}
     assert "KILLED" in statuses and "RUNNING" not in statuses
+    asked = stopped_at_the_gate(resume_arguments(freddie), tmp_path, 0, signal.SIGTERM)
+    assert asked.status == 130 and "freddie search --resume" in asked.err
     stopped_at_the_gate(resume_arguments(freddie), tmp_path, 1, signal.SIGKILL)
 
     write(tmp_path / "gate", "99")

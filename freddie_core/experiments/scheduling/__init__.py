@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     # With its own handler, Tune returns from Ctrl-C as if the work were done.
     "TUNE_DISABLE_SIGINT_HANDLER": "1",

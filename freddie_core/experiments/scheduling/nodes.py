@@ -1,15 +1,17 @@
 """Starting or joining Ray, and making sure of its nodes before any trial waits for them."""
 
+import io
 import logging
-import shutil
+import signal
 import socket
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
 from urllib.parse import urlsplit
 
+import psutil
 import ray
 import ray._private.node
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -17,6 +19,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 import freddie_core
 from freddie_core.errors import InputError, first_line
 from freddie_core.experiments.scheduling.slots import Slots, plan_slots
+from freddie_core.experiments.scheduling.sweeper import sweeper
 from freddie_core.experiments.trials import Assignment, Cluster
 
 _LONGEST_TEMPORARY_PATH = 22  # Ray's socket paths must stay within 107 bytes
@@ -25,31 +28,42 @@ _CONNECT_SECONDS, _CHECK_SECONDS = 10, 180
 
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
-    quiet: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
-    with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings(action="ignore"))
-        options = _reachable(address) if address else stack.enter_context(_own_ray())
-        stack.callback(ray.shutdown)
-        try:
-            ray.init(**options, **quiet)
-        except Exception as error:
-            where = f"--address {address}: cannot join" if address else "cannot start"
-            raise InputError(f"{where} Ray ({first_line(error)})") from error
+    # Ray prints banners and news of its workers even when told to be quiet.
+    with (
+        warnings.catch_warnings(action="ignore"),
+        redirect_stdout(io.StringIO()),
+        _started(f"--address {address}: cannot join", **_reachable(address)) if address else _own_ray(),
+    ):
         for name in ("ray.tune", "ray.train", "ray.air"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         yield
 
 
 @contextmanager
-def _own_ray() -> Iterator[dict[str, Any]]:
+def _started(failure: str, **options: Any) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.callback(ray.shutdown)
+        on_request_to_stop = signal.getsignal(signal.SIGTERM)
+        try:
+            ray.init(**options, log_to_driver=False, logging_level=logging.CRITICAL)
+        except Exception as error:
+            raise InputError(f"{failure} Ray ({first_line(error)})") from error
+        signal.signal(signal.SIGTERM, on_request_to_stop)  # Ray's own would end the process with no clean-up
+        yield
+
+
+@contextmanager
+def _own_ray() -> Iterator[None]:
     # The API server asks cloud metadata addresses who it is, whatever the settings say.
     ray._private.node.Node.start_api_server = lambda *args, **kwargs: None
     short = len(tempfile.gettempdir()) <= _LONGEST_TEMPORARY_PATH
     folder = tempfile.mkdtemp(prefix="ray-", dir=None if short else "/tmp")
-    try:
-        yield {"address": "local", "include_dashboard": False, "object_store_memory": 200 * 2**20, "_temp_dir": folder}
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    options = {"address": "local", "include_dashboard": False, "object_store_memory": 200 * 2**20, "_temp_dir": folder}
+    with sweeper(folder) as to_sweep:
+        others = set(psutil.Process().children(recursive=True))
+        with _started("cannot start", **options):
+            to_sweep.writelines(f"{child.pid}\n" for child in set(psutil.Process().children(recursive=True)) - others)
+            yield
 
 
 def _reachable(address: str) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 """A board's trials on Ray Tune. Within each of its groups Optuna proposes, and ASHA stops the weaker half."""
 
-import io
 import json
 import shutil
 from collections.abc import Mapping
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -58,8 +57,7 @@ class Scheduler:
             ),
             run_config=tune.RunConfig(name=scratch.name, storage_path=str(scratch.parent), verbose=0),
         )
-        with redirect_stdout(io.StringIO()):  # Tune prints a banner even when told to be quiet
-            tuner.fit()
+        tuner.fit()
         shutil.rmtree(scratch, ignore_errors=True)
 
 
