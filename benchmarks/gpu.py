@@ -2,8 +2,8 @@
 
     python benchmarks/gpu.py [--store STORE] [--device cuda] [--compile]
 
-Needs no Ray or MLflow: `pip install --no-deps .` beside torch, NumPy, h5py, pydantic, pluggy and safetensors.
-Without a store it simulates six orbits, and without pandas it leaves the baseline out.
+Needs no Ray or MLflow: `pip install --no-deps .` beside torch, NumPy, SciPy, h5py, pydantic, pluggy, safetensors
+and filelock. Without a store it simulates six orbits, and without pandas it leaves the baseline out.
 """
 
 import argparse

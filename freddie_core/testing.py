@@ -1,6 +1,6 @@
 """The contract tests that the built-in plugins pass, for plugin authors.
 
-Each takes a name from `freddie plugins`, runs on simulated orbits, and raises `AssertionError` with the cause.
+Each check takes a name from `freddie plugins`, runs on simulated orbits, and raises `AssertionError` with the cause.
 """
 
 import tempfile
@@ -25,9 +25,14 @@ from freddie_core.learning.optimising import new_optimiser
 from freddie_core.learning.settings import TrainingSettings, training_settings
 from freddie_core.learning.training import fit, learn, new_model, seeded
 
-__all__ = ["check_acquisition", "check_architecture", "check_dataset", "check_schedule"]
+__all__ = ["check_acquisition", "check_architecture", "check_dataset", "check_schedule", "load_plugin"]
 
 _MOST_STEPS, _OVERFITTED = 300, 0.3  # the share of its first loss that a network must get below
+
+
+def load_plugin(path: str | Path) -> None:
+    """Make the names of a single `.py` file known, as `freddie --plugin` does."""
+    registry.load_file(Path(path))
 
 
 def check_dataset(name: str, *paths: str | Path) -> None:

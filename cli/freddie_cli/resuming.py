@@ -86,6 +86,8 @@ def cluster_of(context: typer.Context, run: "Run | None") -> "Cluster":
     from freddie_core.learning.settings import validated
 
     flags = run.record.flags if run else _flags(context, only_given=False)
+    if flags.get("address") == "":
+        raise InputError("--address is empty; give auto, or the head's HOST:PORT")
     cluster = validated(Cluster, {name: flags[name] for name in Cluster.model_fields if flags.get(name)})
     if not cluster.address:
         choose_device("cuda" if cluster.gpus_per_trial else cluster.device)

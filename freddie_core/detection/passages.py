@@ -17,7 +17,7 @@ from freddie_core.detection.decoding import best_path
 _REFERENCE = 180  # seconds on either side
 _SHORTEST_REFERENCE = 20
 _SMOOTHING = 5  # seconds
-_PASSAGE_COST = {Region.SK: 4.0, Region.MP: 4.0}  # seconds that clearly belong to the other side
+_PASSAGE_COST = {Region.SK: 10.0, Region.MP: 20.0}  # seconds that clearly belong to the other side
 _CERTAIN = 1e6
 
 

@@ -39,12 +39,14 @@ class Evaluation:
     detect: Callable[[Orbit], Detection]
     """Gives the prediction of an orbit again; those of a whole mission would not fit in memory."""
     windows: dict[str, Any] | None = None
+    trained_on: int = 0
 
     def document(self) -> dict[str, Any]:
         counts = np.sum([orbit.confusion for orbit in self.orbits], axis=0)
         return {
             **pooled(self.orbits),
             "orbits": len(self.orbits),
+            "orbits_trained_on": self.trained_on,
             "seconds": int(counts.sum()),
             "intervals": bootstrap(self.orbits),
             "confusion": confusion_matrices(counts),
@@ -114,7 +116,7 @@ def evaluate_model(
         scores.append(score_orbit(orbit.start, labels, detection.regions))
         curves.add(labels, detection.probabilities)
     return Evaluation(
-        scores, curves.points(), lambda o: detect(model, store.stretch(o), decoder, hop), windows.scores()
+        scores, curves.points(), lambda o: detect(model, store.stretch(o), decoder, hop), windows.scores(), seen
     )
 
 

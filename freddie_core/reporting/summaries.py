@@ -33,6 +33,8 @@ def evaluation_title(result: Result) -> str:
 def _evaluation(result: Result) -> Summary:
     rows = [(key, result[key], span(ends)) for key, ends in result["intervals"].items()]
     summary: Summary = [Table(evaluation_title(result), ["score", "value", "95 % interval over orbits"], rows)]
+    if seen := result["orbits_trained_on"]:
+        summary.append(f"The model was trained on {seen} of these orbits, which flatters it.")
     if windows := result["windows"]:
         parts = [
             (name, *map(windows[part].get, _WINDOW_SCORES)) for part, name in _WINDOW_PARTS.items() if windows[part]

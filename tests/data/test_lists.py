@@ -161,3 +161,9 @@ def test_whatever_edges_a_list_lacks_no_label_is_wrong(kept):
             between = given_labels[EDGES[edge] : EDGES[edge + 1]]
             assert (between != UNKNOWN).all() == (own[edge] and own[edge + 1])
         assert any(own) or (given_labels == UNKNOWN).all()
+
+
+def test_a_list_that_lacks_a_column_is_told_which(tmp_path):
+    path = write(tmp_path / "list.csv", "Boundary number,Year,Day of year,Hour,Second\n1,2011,82,23,2.7\n")
+    with pytest.raises(InputError, match="line 1: the column 'minute' is missing"):
+        read_list(path)

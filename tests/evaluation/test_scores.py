@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from freddie_core.contracts import Framing
 from freddie_core.data.clock import iso
 from freddie_core.data.labels import Crossing, EdgeList
 from freddie_core.data.regions import UNKNOWN, USUAL_ORBIT, Region, region_name, runs
+from freddie_core.detection.stitching import Answers
 from freddie_core.evaluation.calibration import Trial, calibrate, check_calibration
 from freddie_core.evaluation.comparison import compare
 from freddie_core.evaluation.events import pair
 from freddie_core.evaluation.scoring import pooled, score_orbit
 from freddie_core.evaluation.seconds import Curves, confusion, confusion_matrices, second_scores
 from freddie_core.evaluation.windows import WindowScores
+from freddie_core.learning.settings import training_settings
+from freddie_core.learning.training import new_model
 from helpers import START, write
 
 RNG = np.random.default_rng(0)
@@ -72,10 +74,10 @@ def test_event_scores_of_a_shifted_and_a_torn_orbit():
     assert (scores["SK_edge_error"], scores["MP_edge_error"]) == (7, 3.5)
 
 
-def test_window_scores_part_past_from_future():
+def test_window_scores_part_past_from_future(store):
     labels, firsts = np.repeat([0, 1], 120), np.array([0, 110])  # the second window's future leaves the orbit
-    scores = WindowScores(Framing(window=120, future=20, hop=60), None)
-    scores.add(labels, firsts, np.tile(np.eye(5)[0], (2, 140, 1)))
+    scores = WindowScores(new_model(store, store.orbits[:1], training_settings({"arch": "mlp"})), None)
+    scores.add(labels, Answers(firsts, np.tile(np.eye(5, 1), (2, 1, 140)), None))
     assert [scores.scores()[part]["accuracy"] for part in ("past", "future", "all")] == [1, 0, 120 / 140]
 
 

@@ -36,13 +36,14 @@ def cluster():
         running(
             sys.executable,
             Path(__file__).with_name("two_nodes.py"),
-            folder,
             cwd=folder,
-            env=os.environ | private,
+            env=os.environ | private | {"RAY_TMPDIR": folder},
             **pipes,
         ) as head,
     ):
-        yield head.stdout.readline().strip(), private
+        address = head.stdout.readline().strip()
+        assert address
+        yield address, private
 
 
 @pytest.fixture
@@ -78,7 +79,8 @@ def test_a_plugin_that_a_node_lacks_gets_a_message_at_the_start(on_cluster, tmp_
     assert "lacks the architecture 'tiny'; install its plugin on every node" in refusal
 
 
-def test_an_address_where_nothing_listens_is_refused(store):
+def test_an_address_where_nothing_listens_is_refused(freddie, store):
+    assert "is empty" in freddie("search", "--address", "").refusal
     refusal = Watched("search", "--data", store.path, "--address", f"127.0.0.1:{free_port()}").refusal
     assert "no Ray cluster answers there" in refusal
 

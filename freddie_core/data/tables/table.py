@@ -12,6 +12,7 @@ from freddie_core.data.clock import EARLIEST, FIRST_YEAR, LAST_YEAR, LATEST, MIC
 from freddie_core.data.tables.times import TimeError, TimeReader, Times, from_parts
 from freddie_core.errors import InputError
 
+_TELLING_COLUMNS = 5  # a header with so many of a format's columns is meant to be that format
 _NO_VALUE = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--"]
 
 
@@ -49,6 +50,10 @@ def find_columns(
     optional: Mapping[str, Sequence[str]] | None = None,
 ) -> Layout | None:
     found = locate(cells, required)
+    if len(found) >= _TELLING_COLUMNS and (
+        missing := [names[0] for role, names in required.items() if role not in found]
+    ):
+        raise InputError(f"the column {missing[0]!r} is missing")
     return Layout({**found, **locate(cells, optional or {})}) if len(found) == len(required) else None
 
 

@@ -18,20 +18,22 @@ function drawOrbit(orbit) {
     ...orbit.percent.map((text, region) => line(data.colours[region][0], bytes(text), data.colours[region][1], "y4", { showlegend: false })),
     ...data.colours.map(([name, color]) => ({ name, x: [null], y: [null], mode: "markers", marker: { color, symbol: "square", size: 12 }, yaxis: "y3" })),
   ];
-  const box = ([start, stop, region], more) => ({
-    type: "rect", x0: utc(orbit.start + start), x1: utc(orbit.start + stop), line: { width: 0 }, layer: "below",
-    fillcolor: region < 0 ? "#DDDDDD" : data.colours[region][1], ...more,
-  });
+  // A crossing has an outline, so that one of a few seconds still shows.
+  const box = ([start, stop, region], more) => {
+    const color = region < 0 ? "#DDDDDD" : data.colours[region][1];
+    const line = { color, width: region % 2 === 1 ? 2 : 0 };
+    return { type: "rect", x0: utc(orbit.start + start), x1: utc(orbit.start + stop), fillcolor: color, line, ...more };
+  };
   const shapes = [
     ...orbit.bands.flatMap(([, runs], row) => runs.map(run => box(run, { yref: "y3", y0: row - 0.42, y1: row + 0.42 }))),
-    ...orbit.bands[0][1].filter(run => run[2] % 2 === 1).map(run => box(run, { yref: "paper", y0: 0.31, y1: 1, opacity: 0.25 })),
+    ...orbit.bands[0][1].filter(run => run[2] % 2 === 1).map(run => box(run, { yref: "paper", y0: 0.31, y1: 1, opacity: 0.25, layer: "below" })),
   ];
   const names = orbit.bands.map(([name]) => name);
   Plotly.newPlot("orbit", traces, {
     shapes, hovermode: "x", margin: { t: 30, r: 10 }, legend: { orientation: "h", y: 1.06 },
     xaxis: { type: "date", anchor: "y4", title: { text: "UTC" }, hoverformat: "%Y-%m-%d %H:%M:%S" },
     yaxis: { domain: [0.62, 1], title: { text: "MSO field (nT)" }, hoverformat: ".1f" },
-    yaxis2: { domain: [0.31, 0.59], type: "log", title: { text: "|B| (nT)" }, hoverformat: ".1f" },
+    yaxis2: { domain: [0.31, 0.59], type: "log", minorloglabels: "complete", tickformat: "~g", title: { text: "|B| (nT)" }, hoverformat: ".1f" },
     yaxis3: {
       domain: [0.2, 0.28], range: [names.length - 0.5, -0.5], tickvals: [...names.keys()], ticktext: names,
       fixedrange: true, showgrid: false, zeroline: false,

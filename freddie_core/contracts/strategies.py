@@ -1,0 +1,91 @@
+"""What chooses the orbits to label, and how many."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    import numpy as np
+    from torch import nn
+
+
+EMBEDDING_STRIDE = 16  # seconds
+
+
+class Pool(Protocol):
+    """The orbits of a round, each known by its start time. Values are NaN where nothing was measured.
+
+    The model runs once for an orbit, if you ask all that you need of it before you turn to the next.
+    """
+
+    @property
+    def orbits(self) -> Sequence[int]:
+        """Those that have no labels yet."""
+
+    @property
+    def labelled(self) -> Sequence[int]: ...
+
+    @property
+    def rng(self) -> np.random.Generator: ...
+
+    @property
+    def model(self) -> nn.Module:
+        """Takes `Windows`, and gives [members, batch, 5, steps]. Leave it as you found it."""
+
+    def measurements(self, orbit: int) -> np.ndarray:
+        """[seconds, 6 or 9]"""
+
+    def season(self, orbit: int) -> float:
+        """The planet's degrees past perihelion."""
+
+    def labels(self, orbit: int) -> np.ndarray:
+        """[seconds], -1 where unknown. For one of `orbits` it raises, unless `uses_pool_labels` is declared."""
+
+    def probabilities(self, orbit: int) -> np.ndarray:
+        """[seconds, 5]"""
+
+    def dropout_samples(self, orbit: int, count: int) -> np.ndarray:
+        """[count, seconds, 5]"""
+
+    def embeddings(self, orbit: int) -> np.ndarray:
+        """What the last layer reads, a row for every `EMBEDDING_STRIDE` seconds."""
+
+    def summary(self, orbit: int) -> np.ndarray:
+        """One vector: the mean embedding of each predicted region."""
+
+    def at_crossings(self, orbit: int, values: np.ndarray) -> float:
+        """Of per-second `values`: the mean of the largest in each 140 s window where the model sees a crossing."""
+
+    def uncertainty(self, orbit: int, crossing: np.ndarray | None = None) -> float:
+        """The thesis's measure: the mean, over windows that overlap a crossing, of their largest entropy.
+
+        `crossing` marks the seconds that count as one; by default, those where the model sees one.
+        """
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acquisition:
+    """`score` gives one number for each of `pool.orbits`; the highest are labelled next.
+
+    One without `needs_model` can also choose the first orbits.
+    """
+
+    name: str
+    summary: str
+    score: Callable[[Pool], Sequence[float] | np.ndarray]
+    uses_pool_labels: bool = False
+    needs_model: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """`increment` takes the number of orbits in use, and gives how many to add.
+
+    `--schedule name:0.5` passes 0.5 as a further argument; it raises `ValueError` for a bad one.
+    """
+
+    name: str
+    summary: str
+    increment: Callable[..., int]
