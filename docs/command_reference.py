@@ -20,10 +20,8 @@ def section(title: str, command: typer.core.TyperCommand) -> str:
     for parameter in command.params:
         is_flag = parameter.opts[0].startswith("-")
         name = parameter.opts[0] if is_flag else (parameter.metavar or parameter.name.upper()).strip("[]")
-        choices = getattr(parameter.type, "choices", None)
         default = "" if parameter.default is None or parameter.default is False else f"`{parameter.default}`"
-        meaning = (parameter.help or "") + (f" One of: {', '.join(choices)}." if choices else "")
-        rows.append(f"| `{name}` | {default} | {meaning} |")
+        rows.append(f"| `{name}` | {default} | {parameter.help or ''} |")
     return "\n".join([f"## {title}", "", command.help, "", "| | default | |", "|---|---|---|", *rows])
 
 

@@ -24,7 +24,8 @@ def al(
     arch: options.Arch = None,
     first: Annotated[str, typer.Option(help="What picks the first orbits: random or seasons.")] = "random",
     between: Annotated[
-        Literal["continue", "restart", "noise"], typer.Option(help="What a round does with the last one's weights.")
+        Literal["continue", "restart", "noise"],
+        typer.Option(help="The last round's weights: continue, restart or noise."),
     ] = "continue",
     dropout: Annotated[float | None, typer.Option(help="The first round's rate; it falls as the set grows.")] = None,
     start_from: options.StartFrom = None,
@@ -32,7 +33,9 @@ def al(
     target: Annotated[float | None, typer.Option(help="Stop at this eval macro F1.")] = None,
     plateau: Annotated[int | None, typer.Option(help="Stop after this many rounds without a gain.")] = None,
     reach: Annotated[float, typer.Option(help="Report the orbits needed for this eval macro F1.")] = 0.86,
-    oracle: Annotated[Literal["store", "person"], typer.Option(help="Who gives the labels.")] = "store",
+    oracle: Annotated[
+        Literal["store", "person"], typer.Option(help="Who gives the labels: store or person.")
+    ] = "store",
     seeds: Annotated[int, typer.Option(min=1, max=1_000, help="Runs for each acquisition function.")] = 1,
     seed: Annotated[int, typer.Option(help="The first seed.")] = 0,
     steps: Annotated[int | None, typer.Option(help="Training steps a round. Default: 150.")] = None,

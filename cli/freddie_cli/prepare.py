@@ -19,7 +19,7 @@ def prepare(
     out: Annotated[Path | None, typer.Option(help="Default: store.h5 in the workspace.")] = None,
     faults: Annotated[
         Literal["drop", "mask"],
-        typer.Option(help="Drop faulty orbits as the thesis does, or keep their good seconds."),
+        typer.Option(help="drop faulty orbits, as the thesis does; or mask their bad seconds."),
     ] = "drop",
     seed: Annotated[int, typer.Option(min=0, help="For the random split, and for simulated orbits.")] = 0,
     orbits: Annotated[int | None, typer.Option(min=1, max=20_000, help="How many orbits to simulate.")] = None,

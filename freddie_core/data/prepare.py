@@ -13,8 +13,8 @@ from freddie_core.data.quality import clean
 from freddie_core.data.reading import Reading
 from freddie_core.data.regions import BOUNDARIES, UNKNOWN, Region
 from freddie_core.data.series import FIELD, is_measured, norm
-from freddie_core.data.splits import UNLABELLED, SplitFile, share_out
-from freddie_core.data.store import Contents, Orbit, Store, write_store
+from freddie_core.data.splits import SplitFile, share_out
+from freddie_core.data.store import UNLABELLED, Contents, Orbit, Store, write_store
 from freddie_core.errors import InputError
 from freddie_core.progress import Progress, counted, silent
 from freddie_core.threads import ahead

@@ -7,11 +7,10 @@ import numpy as np
 
 from freddie_core.data.clock import rounded_up
 from freddie_core.data.sources import InputFile
+from freddie_core.data.store import SPLITS
 from freddie_core.data.tables.read import read_whole_table
 from freddie_core.data.tables.table import Layout, find_columns
 
-SPLITS = ("train", "eval", "test")
-UNLABELLED = "unlabelled"
 _SPELLINGS = {
     **{name: index for index, name in enumerate(SPLITS)},
     **{"training": 0, "evaluation": 1, "val": 1, "valid": 1, "validation": 1, "testing": 2},

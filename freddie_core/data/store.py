@@ -15,11 +15,12 @@ from pydantic import BaseModel, ConfigDict
 
 from freddie_core.data.recording import Stretch
 from freddie_core.data.regions import Region
-from freddie_core.data.splits import SPLITS, UNLABELLED
 from freddie_core.errors import InputError, first_line
 from freddie_core.files import whole_file
 
 FORMAT, VERSION = "freddie-store", 1
+SPLITS = ("train", "eval", "test")
+UNLABELLED = "unlabelled"
 
 
 class Orbit(BaseModel):

@@ -7,8 +7,7 @@ import numpy as np
 
 from freddie_core import registry
 from freddie_core.data.clock import iso
-from freddie_core.data.splits import SPLITS, UNLABELLED
-from freddie_core.data.store import Orbit, Store, class_shares
+from freddie_core.data.store import SPLITS, UNLABELLED, Orbit, Store, class_shares
 
 
 def summarise(store: Store) -> dict[str, Any]:

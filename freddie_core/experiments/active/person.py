@@ -10,8 +10,7 @@ from pydantic import BaseModel, Field
 from freddie_core.data.clock import iso
 from freddie_core.data.labels import RegionList
 from freddie_core.data.regions import NAMES, UNKNOWN, runs
-from freddie_core.data.splits import UNLABELLED
-from freddie_core.data.store import Store
+from freddie_core.data.store import UNLABELLED, Store
 from freddie_core.detection.detector import detect
 from freddie_core.detection.writing import write_table
 from freddie_core.errors import InputError

@@ -6,8 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from freddie_core.data.splits import UNLABELLED
-from freddie_core.data.store import Store
+from freddie_core.data.store import UNLABELLED, Store
 from freddie_core.errors import FreddieError, InputError
 from freddie_core.experiments.active.choosing import DENSITY, acquisition_named, first_acquisition
 from freddie_core.experiments.active.rounds import Round, first_orbits, play_round, record_round
