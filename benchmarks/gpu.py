@@ -82,12 +82,13 @@ class Bench:
     def baseline(self) -> tuple[float, float]:
         import plain
 
-        model, values = self.model(arch="crnn", **SIX_FEATURES), self.stretch.values[: 4 * max(self.sizes) + plain.SPAN]
+        model, windows = self.model(arch="crnn", **SIX_FEATURES), 4 * max(self.sizes)
         frame = plain.frame_of(self.stretch.values, self.store.labels_of(self.orbits[0]))
-        predicted = max(self.rate(partial(plain.predict_orbit, model, values, size)) for size in self.sizes)
+        predict = partial(plain.predict_orbit, model, frame[: windows + plain.WINDOW - 1])
+        predicted = max(self.rate(partial(predict, size)) for size in self.sizes)
         step = partial(plain.train_step, model.train(), torch.optim.Adam(model.parameters()), frame)
         trained = max(size * self.rate(partial(step, range(size))) for size in self.sizes)
-        return trained, predicted * (len(values) - plain.WINDOW + 1)
+        return trained, predicted * windows
 
 
 def main() -> None:

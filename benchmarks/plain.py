@@ -1,8 +1,9 @@
 """The baseline: the thesis's way of working, written plainly with pandas."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,12 @@ from freddie_core.learning.model import Model
 
 FEATURES = ["X_MSO", "Y_MSO", "Z_MSO", "BX_MSO", "BY_MSO", "BZ_MSO"]
 WINDOW, SPAN = 120, 140
+
+
+class Prediction(NamedTuple):
+    regions: np.ndarray
+    seconds: float
+    slicing_seconds: float
 
 
 def prepare_orbit(source: Path, labels: np.ndarray, out: Path) -> None:
@@ -48,17 +55,16 @@ def train_step(model: Model, optimiser: torch.optim.Optimizer, frame: Any, first
     return loss.item()
 
 
-def all_windows(values: np.ndarray, size: int) -> Iterator[torch.Tensor]:
-    """Ready-made, so that the time of a prediction is the network's alone, which flatters the baseline."""
-    return (part.contiguous() for part in torch.tensor(values[:, :6]).unfold(0, WINDOW, 1).split(size))
-
-
 @torch.no_grad()
-def predict_orbit(model: Model, values: np.ndarray, size: int) -> np.ndarray:
+def predict_orbit(model: Model, frame: Any, size: int) -> Prediction:
     """The likeliest region of each second, by the mean over every window of stride 1 that holds it."""
-    total, first = np.zeros((5, len(values)), np.float32), 0
-    for inputs in all_windows(values, size):
-        for probabilities in logits(model, inputs).softmax(1).cpu().numpy():
+    began, slicing = time.perf_counter(), 0.0
+    features, total = frame[FEATURES], np.zeros((5, len(frame)), np.float32)
+    for firsts in torch.arange(len(frame) - WINDOW + 1).split(size):
+        slicing -= time.perf_counter()
+        windows = [torch.tensor(features.iloc[n : n + WINDOW].to_numpy(), dtype=torch.float32) for n in firsts.tolist()]
+        inputs = torch.stack(windows).transpose(1, 2)
+        slicing += time.perf_counter()
+        for first, probabilities in zip(firsts.tolist(), logits(model, inputs).softmax(1).cpu().numpy(), strict=True):
             total[:, first : first + WINDOW] += probabilities[:, :WINDOW]
-            first += 1
-    return total.argmax(0)
+    return Prediction(total.argmax(0), time.perf_counter() - began, slicing)

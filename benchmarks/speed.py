@@ -8,6 +8,7 @@ STORE is prepared from ORBITS_FOLDER and LIST. Without --crnn a CRNN is trained 
 import argparse
 import json
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -38,7 +39,7 @@ from timing import calls_a_second, freddie, seconds_of
 Rows = Iterator[tuple[str, str, str, str]]
 """Work, baseline, freddie, result."""
 BATCH_SIZES = (32, 64, 128, 256, 1_024)
-QUICK_STEPS = 200
+QUICK_STEPS = 150
 WIDE_ORBITS, PREDICTED_ORBITS = 40, 200
 SPREADS = ["DBX_MSO", "DBY_MSO", "DBZ_MSO"]
 UNUSED = "RHO_DIPOLE PHI_DIPOLE THETA_DIPOLE BABS_DIPOLE BX_DIPOLE BY_DIPOLE BZ_DIPOLE RHO RXY X Y Z D VX VY VZ VABS"
@@ -66,17 +67,17 @@ class Bench:
         return load_model(self.given.crnn or json.loads(train())["model"])
 
     @cached_property
-    def best_size(self) -> int:
-        values = self.store.stretch(self.train[0]).values[:2_200]
-        return min(BATCH_SIZES, key=lambda n: seconds_of(lambda: plain.predict_orbit(self.crnn_model, values, n), 2))
-
-    @cached_property
-    def plain_predictions(self) -> tuple[list[np.ndarray], float]:
-        """Of the first, the middle and the last eval orbit; and the time for a second of data."""
-        predict, size = partial(plain.predict_orbit, self.crnn_model), self.best_size
-        labels: list[np.ndarray] = []
-        took = seconds_of(lambda: labels.extend(predict(self.store.stretch(o).values, size) for o in self.sample))
-        return labels, took / sum(map(len, labels))
+    def plain_prediction(self) -> plain.Prediction:
+        """Of the first, the middle and the last eval orbit together, at the best batch size."""
+        predict = partial(plain.predict_orbit, self.crnn_model)
+        size = min(BATCH_SIZES, key=lambda size: min(predict(self.frame[:2_200], size).seconds for _ in range(2)))
+        frames = [plain.frame_of(self.store.stretch(o).values, self.store.labels_of(o)) for o in self.sample]
+        regions, seconds, slicing = zip(*(predict(frame, size) for frame in frames), strict=True)
+        print(
+            f"The baseline predicts in batches of {size}; slicing is {sum(slicing) / sum(seconds):.0%} of its time.",
+            file=sys.stderr,
+        )
+        return plain.Prediction(np.concatenate(regions), sum(seconds), sum(slicing))
 
     @property
     def sample(self) -> list:
@@ -120,18 +121,19 @@ class Bench:
             yield f"feeding one `{arch}` step", "", f"{ms(fed)} of {ms(fed + step)}", f"{fed / (fed + step):.1%}"
 
     def crnn(self) -> Rows:
-        (expected, slow), stretches = self.plain_predictions, [self.store.stretch(orbit) for orbit in self.sample]
+        (expected, slow, _), stretches = self.plain_prediction, [self.store.stretch(orbit) for orbit in self.sample]
 
         def ours() -> np.ndarray:
             return np.concatenate([predict_probabilities(self.crnn_model, s).argmax(1) for s in stretches])
 
-        slow, fast = slow * len(ours()) / len(stretches), seconds_of(ours, 3) / len(stretches)
-        same = f"{(ours() == np.concatenate(expected)).mean():.2%} of seconds the same"
+        slow, fast = slow / len(stretches), seconds_of(ours, 3) / len(stretches)
+        same = f"{(ours() == expected).mean():.2%} of seconds the same"
         yield "the CRNN over an orbit", f"{slow:.1f} s", ms(fast), f"{times(slow / fast)}; {same}"
 
     def predict(self) -> Rows:
         files, out = self.files[:PREDICTED_ORBITS], self.scratch / "crossings.csv"
-        slow = self.plain_predictions[1] * json.loads(freddie("predict", *files, "--out", out, "--json"))["seconds"]
+        slow = self.plain_prediction.seconds / len(self.plain_prediction.regions)
+        slow *= json.loads(freddie("predict", *files, "--out", out, "--json"))["seconds"]
         fast = seconds_of(lambda: freddie("predict", *files, "--out", out), 2)
         yield (
             f"`predict`, {len(files)} orbits, files to catalogue",

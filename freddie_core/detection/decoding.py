@@ -1,6 +1,7 @@
 """From probabilities to regions that can follow each other."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _STATE_REGIONS = np.array([0, 1, 2, 3, 4, 3, 1], np.int8)
 _PREDECESSORS = ((6,), (0,), (1, 5), (2,), (3,), (4,), (2,))
 _EDGE_COST = 500.0  # nats of summed per-second evidence that an edge must be worth
 _END_COST, _END_SLOPE = 20.0, 1.0  # near an end of the data there are fewer seconds to gather it from
+_VAGUENESS_COST, _VAGUENESS_REACH = 50.0, 20  # more nats for an edge where nothing changes within these seconds
 _LEAST_PROBABILITY = 1e-4
 _LONGEST_SPANNED_GAP = 600  # seconds; after a longer gap the spacecraft may be anywhere
 
@@ -35,18 +37,29 @@ def decode(probabilities: np.ndarray, decoder: str = "ordered") -> np.ndarray:
             evidence = np.log(part + _LEAST_PROBABILITY)[_STATE_REGIONS]
             to_end = np.minimum(np.arange(1, stop - start), np.arange(stop - start - 1, 0, -1))
             cost = np.minimum(_END_COST + _END_SLOPE * to_end, _EDGE_COST)
+            cost = cost + _VAGUENESS_COST * (1 - _sharpness(probabilities[start:stop].T))
             regions[start:stop] = _STATE_REGIONS[best_path(evidence, _PREDECESSORS, cost)]
     regions[~measured] = UNKNOWN
     return regions
 
 
-def best_path(evidence: np.ndarray, predecessors: Sequence[Sequence[int]], cost: float | np.ndarray) -> np.ndarray:
-    """The states [steps] with the largest sum of `evidence` [states, steps], less `cost` [steps - 1] for each change.
+def _sharpness(probabilities: np.ndarray) -> np.ndarray:
+    """[states, seconds - 1]: how much probability passes the border that leads into each state, around each second."""
+    reach = _VAGUENESS_REACH
+    outside = np.pad(np.stack(list(accumulate(probabilities[:-1]))), ((0, 0), (reach, reach)), mode="edge")
+    out = outside[:, 2 * reach + 1 :] - outside[:, 1 : -2 * reach]
+    return np.fmax(np.stack([out[0], -out[0], np.maximum(-out[1], out[2]), -out[2], -out[3], out[3], out[1]]), 0)
 
-    This is Viterbi's result without a loop over the steps. With running sums, the best way into a state is a
-    running maximum; sweeping over the states until nothing improves takes about one sweep for each orbit.
+
+def best_path(evidence: np.ndarray, predecessors: Sequence[Sequence[int]], cost: float | np.ndarray) -> np.ndarray:
+    """The states [steps] with the largest sum of `evidence` [states, steps], less a `cost` for each change.
+
+    The cost may depend on the state entered and on the step. This is Viterbi's result without a loop over the steps.
+    With running sums, the best way into a state is a running maximum; sweeping over the states until nothing improves
+    takes about one sweep for each orbit.
     """
     sums = np.cumsum(evidence, axis=1, dtype=np.float64)
+    costs = np.broadcast_to(cost, sums[:, 1:].shape)
     entry = np.full(sums.shape, -np.inf)  # the score on entering a state at a step, less its running sum
     entry[:, 0] = 0
     best = sums.copy()
@@ -57,7 +70,7 @@ def best_path(evidence: np.ndarray, predecessors: Sequence[Sequence[int]], cost:
                 continue
             stale.remove(state)
             arriving = best[sources[0]] if len(sources) == 1 else best[list(sources)].max(0)
-            entry[state, 1:] = arriving[:-1] - sums[state, :-1] - cost
+            entry[state, 1:] = arriving[:-1] - sums[state, :-1] - costs[state]
             improved = np.maximum.accumulate(entry[state]) + sums[state]
             if not np.array_equal(improved, best[state]):
                 best[state] = improved

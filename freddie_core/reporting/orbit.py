@@ -37,7 +37,7 @@ def orbit_figure(detection: Detection, listed: Mapping[str, np.ndarray], planet:
     strength.set_ylabel("|B| (nT)")
     for start, stop, region in zip(*runs(regions), strict=True):
         for axes in (components, strength) if region in BOUNDARIES else ():
-            axes.axvspan(days[start], days[stop - 1] + 1 / DAY, color=COLOURS[NAMES[region]], alpha=0.25, linewidth=0)
+            axes.axvspan(days[start], days[stop - 1] + 1 / DAY, color=COLOURS[NAMES[region]], alpha=0.25, linewidth=1)
 
     _draw_bands(bands, days, {"predicted": regions, **listed})
     for name, probability in zip(NAMES, detection.probabilities[detection.rows].T, strict=True):
@@ -63,6 +63,9 @@ def _draw_bands(axes: Axes, days: np.ndarray, bands: Mapping[str, np.ndarray]) -
         colours = [_GAP_COLOUR if region == UNKNOWN else COLOURS[NAMES[region]] for region in regions]
         spans = list(zip(days[starts], (stops - starts) / DAY, strict=True))
         axes.broken_barh(spans, (row - 0.42, 0.84), facecolors=colours)
+        for start, region in zip(starts, regions, strict=True):
+            if region in BOUNDARIES:  # so that one of a few seconds still shows
+                axes.vlines(days[start], row - 0.42, row + 0.42, COLOURS[NAMES[region]], linewidth=1)
     axes.set_yticks(range(len(bands)), list(bands), parse_math=False)
     axes.set_ylim(len(bands) - 0.5, -0.5)
 

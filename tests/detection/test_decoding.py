@@ -95,3 +95,10 @@ def test_passages_are_found_where_the_field_jumps():
     passages = find_passages(Stretch(START, values), found)
     assert [p.direction for p in passages] == ["in", "out", "in", "out", "in"]
     assert [p.start - START for p in passages] == pytest.approx([1_000, 1_040, 1_090, 1_150, 1_199], abs=3)
+
+
+def test_an_edge_goes_to_a_jump_and_not_to_a_slow_drift_through_one_half():
+    inside = np.r_[np.zeros(3_000), np.linspace(0.46, 0.52, 90), np.linspace(0.52, 1, 1_000), np.ones(2_000)]
+    probabilities = np.column_stack([1 - inside, inside, np.zeros((len(inside), 3))])
+    assert decode(probabilities, "argmax").argmax() == 3_060
+    assert abs(decode(probabilities).argmax() - 3_000) <= 20
