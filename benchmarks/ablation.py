@@ -1,6 +1,6 @@
 """What each training choice is worth: the default U-Net with one thing changed, scored on the eval split.
 
-python benchmarks/ablation.py STORE [--steps 800]
+python benchmarks/ablation.py STORE [--steps 600]
 """
 
 import argparse
@@ -48,7 +48,7 @@ def scores_of(store: Store, *layers: dict[str, Any]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
-    parser.add_argument("--steps", type=int, default=800)
+    parser.add_argument("--steps", type=int, default=600)
     arguments = parser.parse_args()
     store, budget = Store(arguments.store), {"steps": arguments.steps}
     seeds = [scores_of(store, budget, {"seed": seed}) for seed in range(SEEDS)]

@@ -1,6 +1,6 @@
 """Whether a CRNN foresees anything: beside "nothing changes", and beside the same network on position alone.
 
-    python benchmarks/forecast.py STORE WEEK_STORE [--steps 2500]
+    python benchmarks/forecast.py STORE WEEK_STORE [--steps 1500]
 
 Trains on STORE's train split. Scores its eval split, and the orbits of WEEK_STORE that were not trained on.
 """
@@ -21,7 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
     parser.add_argument("week", type=Path)
-    parser.add_argument("--steps", type=int, default=2_500)
+    parser.add_argument("--steps", type=int, default=1_500)
     arguments = parser.parse_args()
     store, week = Store(arguments.store), Store(arguments.week)
     headers = ["head", "inputs", "data", "present", "future", "future, unchanged", "change", "change, by chance"]

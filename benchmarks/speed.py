@@ -157,11 +157,13 @@ class Bench:
 
     def flops(self) -> Rows:
         square = torch.rand(2_048, 2_048)
-        limit = 2 * 2_048**3 * calls_a_second(lambda: square @ square)
+        # MKL's product and oneDNN's; which is faster depends on the processor.
+        products = (partial(torch.nn.functional.linear, own, own) for own in (square, square.to_mkldnn()))
+        limit = 2 * 2_048**3 * max(map(calls_a_second, products))
         for name, model in (("the CRNN", self.crnn_model), ("the shipped model", load_model())):
             predict = partial(predict_probabilities, model, self.store.stretch(self.train[0]))
             # The counter does not know the fused LSTM, but sees the matrix products of the plain one.
-            with FlopCounterMode(display=False) as counter, torch.backends.mkldnn.flags(enabled=False):
+            with FlopCounterMode(display=False) as counter, torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
                 predict()
             rate = counter.get_total_flops() * calls_a_second(predict)
             yield (

@@ -1,5 +1,6 @@
 """Puts the commands together, and turns errors into one line and an exit status."""
 
+import gc
 import logging
 import os
 import signal
@@ -106,4 +107,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # By default torch's idle threads spin for so long that one other busy program slows it thirtyfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    sys.exit(run())
+    # The collector would walk through torch's million objects again and again as they are imported, and at the end.
+    gc.set_threshold(50_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

@@ -37,7 +37,7 @@ def decode(probabilities: np.ndarray, decoder: str = "ordered") -> np.ndarray:
             evidence = np.log(part + _LEAST_PROBABILITY)[_STATE_REGIONS]
             to_end = np.minimum(np.arange(1, stop - start), np.arange(stop - start - 1, 0, -1))
             cost = np.minimum(_END_COST + _END_SLOPE * to_end, _EDGE_COST)
-            cost = cost + _VAGUENESS_COST * (1 - _sharpness(probabilities[start:stop].T))
+            cost = cost.astype(np.float32) + _VAGUENESS_COST * (1 - _sharpness(probabilities[start:stop].T))
             regions[start:stop] = _STATE_REGIONS[best_path(evidence, _PREDECESSORS, cost)]
     regions[~measured] = UNKNOWN
     return regions

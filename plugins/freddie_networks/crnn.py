@@ -29,4 +29,5 @@ CRNN = short_window(
         "cell": Choice(list(CELLS)),
         "separate_heads": EITHER,
     },
+    hop=30,
 )

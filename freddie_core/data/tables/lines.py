@@ -8,6 +8,16 @@ import numpy as np
 from freddie_core.errors import InputError
 
 LONGEST_LINE = 64 * 2**10  # bytes
+_CACHED = 2**18  # bytes that are compared at once
+
+
+def _bits(data: bytes, letter: str) -> np.ndarray:
+    """A bit for each byte that is `letter`, filled up to whole 64-bit words."""
+    letters, bits = np.frombuffer(data, np.uint8), np.zeros((len(data) + 63) // 64 * 8, np.uint8)
+    for at in range(0, len(letters), _CACHED):
+        packed = np.packbits(letters[at : at + _CACHED] == ord(letter), bitorder="little")
+        bits[at // 8 : at // 8 + len(packed)] = packed
+    return bits
 
 
 class Lines(NamedTuple):
@@ -18,7 +28,10 @@ class Lines(NamedTuple):
 
     @classmethod
     def of(cls, data: bytes) -> "Lines":
-        return cls(data, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        bits = _bits(data, "\n")
+        used = np.flatnonzero(bits != 0)
+        within = np.flatnonzero(np.unpackbits(bits[used], bitorder="little").view(bool))
+        return cls(data, 8 * used[within >> 3] + (within & 7))
 
     def offset(self, line: int) -> int:
         """Of the line with that index, or of the end."""
@@ -30,9 +43,7 @@ class Lines(NamedTuple):
 
     def count_in_each(self, letter: str) -> np.ndarray:
         """By a running count of bits, which is several times faster than finding every one."""
-        bits = np.packbits(np.frombuffer(self.data, np.uint8) == ord(letter), bitorder="little")
-        words = np.pad(bits, (0, -len(bits) % 8)).view("<u8")
-        word, bit = np.divmod(self.ends, 64)
+        words, word, bit = _bits(self.data, letter).view("<u8"), self.ends >> 6, self.ends & 63
         beyond = np.bitwise_count(words[word] >> bit.astype(np.uint64))
         return np.diff(np.bitwise_count(words).cumsum(dtype=np.int64)[word] - beyond, prepend=0)
 

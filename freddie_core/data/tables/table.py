@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NoReturn
 
 import numpy as np
@@ -27,6 +28,7 @@ class Layout:
     """Whether the format itself sets the units, whatever the user says of other files."""
 
 
+@lru_cache(1_024)
 def plain_name(cell: str) -> str:
     """A column's name without case, punctuation, or a unit in brackets."""
     return re.sub(r"[\W_]+", "", re.sub(r"[(\[][^()\[\]]*[)\]]\s*$", "", cell).lower())

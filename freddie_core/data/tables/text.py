@@ -44,7 +44,7 @@ def text_tables(
     """`short_rows` lets a row leave off its last cells, as typed ones do."""
     chunks = whole_lines(name, blocks)
     first = next(chunks, Lines.of(b""))
-    dialect = _find_dialect(name, first.data[: first.offset(HEADER_WITHIN)].split(b"\n"), recognise, expected)
+    dialect = _find_dialect(name, first.data[: first.offset(HEADER_WITHIN)], recognise, expected)
     line = dialect.first_line
     for chunk in chain([first.without_first(line - 1)], chunks):
         if chunk.data and not chunk.data.isspace():
@@ -68,8 +68,8 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _find_dialect(name: str, head: list[bytes], recognise: Recogniser, expected: str) -> _Dialect:
-    lines = [line.decode("utf-8-sig", errors="replace") for line in head]
+def _find_dialect(name: str, head: bytes, recognise: Recogniser, expected: str) -> _Dialect:
+    lines = [line.removeprefix("\ufeff") for line in head.decode(errors="replace").split("\n")]
     if not any(line.strip() for line in lines):
         raise InputError(f"{name}: the file is empty")
     complaint = None
