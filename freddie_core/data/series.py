@@ -6,7 +6,7 @@ import numpy as np
 
 from freddie_core.data.clock import MICROSECONDS
 
-POSITION, FIELD, SPREAD = slice(0, 3), slice(3, 6), slice(6, 9)
+POSITION, FIELD = slice(0, 3), slice(3, 6)
 MEASURED = slice(0, 6)
 COARSEST_CADENCE = 1.5
 
