@@ -1,6 +1,7 @@
 """A U-Net over two and a quarter hours: enough to see both boundaries of a leg, and where the wind was."""
 
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -28,8 +29,17 @@ class _Level(nn.Module):
         self.mix = _layer(inputs, outputs, 1, style)
         self.refine = _layer(outputs, outputs, kernel, style) + _layer(outputs, outputs, kernel, style)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        mixed = self.mix(inputs)
+    def forward(self, inputs: Tensor, coarse: Tensor | None = None) -> Tensor:
+        """As if `coarse` were stretched to the steps of `inputs` and joined to its channels, but without the copies."""
+        convolution, finish = cast(nn.Conv2d, self.mix[0]), list(self.mix)[1:]
+        weight, own = convolution.weight.flatten(1), inputs.shape[1]
+        mixed = functional.linear(inputs.movedim(1, 3), weight[:, :own], convolution.bias)
+        if coarse is not None:
+            added = functional.linear(coarse.movedim(1, 3), weight[:, own:])
+            mixed = (mixed.unflatten(2, (added.shape[2], -1)) + added[:, :, :, None]).flatten(2, 3)
+        mixed = mixed.movedim(3, 1)
+        for layer in finish:
+            mixed = layer(mixed)
         return mixed + self.refine(mixed)
 
 
@@ -61,8 +71,7 @@ class UNet(nn.Module):
             levels.append(self.down[depth](functional.max_pool2d(levels[-1], (1, pool))))
         joined = levels.pop()
         for depth in reversed(range(len(_POOLS))):
-            coarse = functional.interpolate(joined, scale_factor=(1, _POOLS[depth]))
-            joined = self.up[depth](torch.cat([levels[depth], coarse], 1))
+            joined = self.up[depth](levels[depth], joined)
             if self.memory and depth == _RECURRENT_DEPTH:
                 joined = joined + self.memory(joined[:, :, 0])[:, :, None].to(joined.dtype)
         return self.output(joined)[:, :, 0]
