@@ -174,9 +174,10 @@ def _active_learning(result: Result) -> Summary:
         headers = ["acquisition", "seeds", "area under curve", f"orbits to {result['reach']:g}", "saturates at"]
         title = "Means over seeds, with 95 % margins; p is from a paired t-test, with Bonferroni's correction"
         summary.append(Table(title, [*headers, "gain over random", "p"], rows))
-    summary.append(
-        f"Each run also used {result['eval_orbits']} labelled eval orbits. Its models are in {result['folder']}"
-    )
+    if result["eval_orbits"]:
+        summary.append(f"Each run also used {result['eval_orbits']} labelled eval orbits.")
+    if any(run["rounds"] for run in result["runs"]):
+        summary.append(f"The models of each round are in {result['folder']}")
     if result.get("labels"):
         summary.append(f"The labels so far are in {result['labels']}")
     if result.get("review"):
