@@ -79,10 +79,12 @@ class Detector:
 def _as_polars(frame: Any) -> pl.DataFrame:
     if isinstance(frame, pl.DataFrame):
         return frame
-    if not hasattr(frame, "reset_index"):
+    if not (hasattr(frame, "reset_index") and hasattr(frame, "columns")):
         raise InputError(f"expected a pandas or polars DataFrame, not {type(frame).__name__}")
-    if frame.index.name not in frame.columns and (frame.index.name or frame.index.dtype.kind == "M"):
-        frame = frame.rename_axis(frame.index.name or "datetime").reset_index()
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if (name or values.dtype.kind == "M") and (name or "datetime") not in frame.columns:
+            frame = frame.assign(**{str(name or "datetime"): values})
     try:
         return pl.from_pandas(frame)
     except (TypeError, ValueError) as error:

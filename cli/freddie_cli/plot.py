@@ -10,7 +10,10 @@ from freddie_core import InputError, workspace
 
 def plot(
     paths: Annotated[list[Path] | None, typer.Argument(help="Measurement files. Without any, a store is used.")] = None,
-    orbit: Annotated[int | None, typer.Option(min=1, help="Its place in the input, from 1. Default: 1.")] = None,
+    orbit: Annotated[
+        int | None,
+        typer.Option(min=1, help="Its place in the input, from 1. Default: the first that is not a short part."),
+    ] = None,
     start: Annotated[str | None, typer.Option(help="A UTC time. Default: the start of its orbit.")] = None,
     stop: Annotated[str | None, typer.Option(help="A UTC time. Default: the end of its orbit.")] = None,
     labels: options.Labels = None,

@@ -46,7 +46,10 @@ def prepare(
         raise InputError("--orbits is for simulated datasets; files are always read whole")
     request = replace(options.request(paths, columns, position_unit, field_unit, date_order), orbits=orbits, seed=seed)
     lists = list(read_label_lists(labels or (), date_order).values())
-    split_file = None if split in ("random", "chronological") else read_split_file(Path(split), date_order)
+    rule = split.lower() if split.lower() in ("random", "chronological") else None
+    if not rule and not Path(split).exists():
+        raise InputError(f"--split {split}: no such file; give random, chronological or a CSV file")
+    split_file = None if rule else read_split_file(Path(split), date_order)
     out = out or workspace.default_store()
     check_outputs([out], [*request.paths, *(labels or ()), Path(split)])
     with (
@@ -59,7 +62,7 @@ def prepare(
                 lists,
                 out,
                 split_file=split_file,
-                split_seed=None if split == "chronological" else seed,
+                split_seed=None if rule == "chronological" else seed,
                 drop_faulty=faults == "drop",
                 progress=progress,
             )

@@ -49,12 +49,13 @@ class Planet(Protocol):
 class ListFormat:
     """`recognise` takes the cells of a line, and gives a layout if the table that starts there is its own.
 
-    `read` gets the tables of every file in this format together, since one list may come as several files.
+    `read` gets the tables of a folder's files together; with `in_parts`, also those of files named one by one.
     """
 
     name: str
     recognise: Callable[[list[str]], Layout | None]
     read: Callable[[list[Table]], LabelList]
+    in_parts: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,18 +35,20 @@ _DIRECTIONS = {"in": 1, "out": 0, "inbound": 1, "outbound": 0}
 
 
 def read_lists(paths: Iterable[Path], date_order: str | None = None) -> dict[str, LabelList]:
-    """One list for each format found, in the order given. Files of one format are parts of one list."""
-    formats = [*_OWN_FORMATS, *registry.list_formats]
-    tables: dict[str, list[Table]] = defaultdict(list)
-    paths = list(paths)
-    for file in find_files(paths):
-        if file.named or not file.basename.startswith(("readme", "licen")):
-            name, table = _recognised(file, formats, date_order)
-            tables[name].append(table)
-    if paths and not tables:
-        raise InputError(f"{paths[0]}: holds no list")
-    readers = {list_format.name: list_format.read for list_format in formats}
-    return {name: readers[name](parts) for name, parts in tables.items()}
+    """A list for each path and format, in the order given. A folder's files of one format are parts of one list."""
+    formats = {list_format.name: list_format for list_format in (*_OWN_FORMATS, *registry.list_formats)}
+    tables: dict[tuple[str, Path | None], list[Table]] = defaultdict(list)
+    for path in dict.fromkeys(paths):
+        files = (f for f in find_files([path]) if f.named or not f.basename.startswith(("readme", "licen")))
+        found = [_recognised(file, list(formats.values()), date_order) for file in files]
+        if not found:
+            raise InputError(f"{path}: holds no list")
+        for name, table in found:
+            tables[name, None if formats[name].in_parts else path].append(table)
+    lists: dict[str, LabelList] = {}
+    for (name, _), parts in tables.items():
+        lists[f"{name} {len(lists) + 1}" if name in lists else name] = formats[name].read(parts)
+    return lists
 
 
 def read_list(path: Path, date_order: str | None = None) -> tuple[str, LabelList]:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from freddie_core.contracts import Planet, Request
-from freddie_core.data.clock import EARLIEST, FIRST_YEAR, LAST_YEAR, LATEST, MICROSECONDS
-from freddie_core.data.quality import blank_fills
-from freddie_core.data.series import COARSEST_CADENCE, Series, cadence, to_seconds
+from freddie_core.data.clock import EARLIEST, FIRST_YEAR, LAST_YEAR, LATEST, MICROSECONDS, iso
+from freddie_core.data.quality import blank_fills, frozen_field, repeats, stray_positions
+from freddie_core.data.series import COARSEST_CADENCE, Series, cadence, is_measured, to_seconds
 from freddie_core.data.tables.table import Layout, Table, locate, plain_name
 from freddie_core.data.tables.times import Times
 from freddie_core.errors import InputError
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 VECTORS = ("x", "y", "z", "bx", "by", "bz")
 SPREADS = ("dbx", "dby", "dbz")
 DATE_PARTS = ("year", "doy", "hour", "minute", "second")
+_CALENDAR = ("year", "month", "day")
+_CALENDAR_PARTS = (*_CALENDAR, *DATE_PARTS[2:])
 EXPECTED = "a header with a time, X_MSO, Y_MSO, Z_MSO, BX_MSO, BY_MSO and BZ_MSO (map other names with --column)"
 _FIELD_UNITS = {"nt": 1.0, "pt": 1e-3, "ut": 1e3, "µt": 1e3, "t": 1e9, "gauss": 1e5, "g": 1e5}
 _OTHER_FRAMES = re.compile(r"(?:b?[xyz](msm|mbf|rtn|j2k|j2000|e2k|sc|gse|gsm|vso|hci)|b[rtn](rtn)?)(?:km|nt)?")
@@ -26,6 +28,8 @@ _TIME_NAMES = {
     "time": ["datetime", "timestamp", "utc", "timeutc", "utctime", "time", "times", "epoch", "dateutc", "t"],
     "date": ["date"],
     "year": ["year"],
+    "month": ["month"],
+    "day": ["day"],
     "doy": ["dayofyear", "doy"],
     "hour": ["hour"],
     "minute": ["minute"],
@@ -50,6 +54,7 @@ class MeasurementReader:
             [3, 6],
         )
         self._mapped = {_role(role): name for role, name in request.columns.items()}
+        self._noted: set[str] = set()
 
     def recognise(self, cells: list[str]) -> Layout | None:
         columns = locate(cells, {role: _spellings(role) for role in VECTORS + SPREADS})
@@ -74,9 +79,21 @@ class MeasurementReader:
             role = missing[0] if missing else "time"
             title = f"{role.upper()}_MSO" if missing else "DATE (the time)"
             raise InputError(f"the column {title} is missing; if it has another name, give --column {role}=NAME")
+        self._check_mapping(cells, columns, mapped)
         if not columns.keys() >= set(SPREADS):
             columns = {role: at for role, at in columns.items() if role not in SPREADS}
-        return Layout(columns, numeric=tuple(role for role in columns if role not in ("time", "date")))
+        return Layout(columns, numeric=tuple(role for role in columns if role not in ("time", "date", *_CALENDAR)))
+
+    def _check_mapping(self, cells: list[str], columns: Mapping[str, int], mapped: Mapping[str, int]) -> None:
+        for role, name in self._mapped.items():
+            if twice := [other for other, at in columns.items() if at == mapped.get(role) and other in VECTORS][1:]:
+                raise InputError(f"--column makes {name!r} stand for {twice[0]} and for another column too")
+            # Files of several kinds may be read together, so this need not be a slip.
+            if role not in mapped and role not in self._noted:
+                self._noted.add(role)
+                log.warning(
+                    "--column %s=%s: a table has no such column, so %s is read", role, name, cells[columns[role]]
+                )
 
     def series(self, tables: Iterable[Table]) -> Iterator[Series]:
         """The parts of one table as series."""
@@ -87,11 +104,11 @@ class MeasurementReader:
                 # A second that runs over the end of one part is reduced with the next.
                 shared = held[0] // MICROSECONDS == time[0] // MICROSECONDS
                 if not shared.all():
-                    yield to_seconds(held[0][~shared], held[1][~shared])
+                    yield _sound(table.source, to_seconds(held[0][~shared], held[1][~shared]))
                 time, values = np.r_[held[0][shared], time], np.r_[held[1][shared], values]
             held = time, values
         if held:
-            yield to_seconds(*held)
+            yield _sound(table.source, to_seconds(*held))
 
     def _samples(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         stamps = _stamps(table)
@@ -114,18 +131,31 @@ class MeasurementReader:
                 table.fail(0, f"every row is {cause}")
             log.warning("%s, line %d: ignored %d rows %s", table.source, table.lines[stray][0], stray.sum(), cause)
         time, values = (stamps.microseconds, values) if kept.all() else (stamps.microseconds[kept], values[kept])
-        if (step := cadence(time)) > COARSEST_CADENCE:
-            raise InputError(f"{table.source}: one sample every {step:g} s is too coarse; the models need one a second")
         return time, values
+
+
+def _sound(source: str, series: Series) -> Series:
+    """Refuses what is too coarse, however it was padded to a row a second; blanks what cannot have been measured."""
+    time, values = series.time * MICROSECONDS, series.values
+    complete = is_measured(values)
+    if (step := cadence(time[complete & ~repeats(values)])) > COARSEST_CADENCE:
+        what = "sample" if cadence(time) > COARSEST_CADENCE else "new field value with a position"
+        raise InputError(f"{source}: one {what} every {step:g} s is too coarse; the models need one a second")
+    for bad, cause in ((frozen_field(values), "a frozen field"), (stray_positions(values), "a position off the track")):
+        if bad.any():
+            log.warning("%s: ignored %d s with %s, from %s", source, bad.sum(), cause, iso(series.time[bad][0]))
+            values[bad] = np.nan
+    return series
 
 
 def _stamps(table: Table) -> Times:
     if "time" not in table:
-        return table.stamps_from(*DATE_PARTS)
-    times_of_day = "date" in table and table.text("time").head(20).str.contains(r"^\d\d?:\d\d").any()
-    if "date" in table and not times_of_day and table.text("date").head(20).str.contains(":").any():
+        return table.stamps_from(*(DATE_PARTS if "doy" in table else _CALENDAR_PARTS))
+    day = [role for role in ("date", *_CALENDAR) if role in table]
+    if "date" in table and table.text("date").head(20).str.contains(r"[1-9]0?:|:[0.]*[1-9]").any():
         return table.stamps("date")
-    return table.stamps("time", "date" if times_of_day else None)
+    times_of_day = day and table.text("time").head(20).str.contains(r"^\d\d?:\d\d").any()
+    return table.stamps("time", *(day if times_of_day else ()))
 
 
 def _time_columns(found: Mapping[str, int], mapped: Mapping[str, int]) -> dict[str, int]:
@@ -133,8 +163,9 @@ def _time_columns(found: Mapping[str, int], mapped: Mapping[str, int]) -> dict[s
     if "time" in chosen:
         return chosen
     clock = {role: at for role, at in {**found, **chosen}.items() if role in ("time", "date")}
-    if found.keys() >= set(DATE_PARTS) and not chosen:
-        return {role: found[role] for role in DATE_PARTS}
+    for parts in (DATE_PARTS, _CALENDAR_PARTS, *[(*_CALENDAR, "time")] * ("date" not in found)):
+        if found.keys() >= set(parts) and not chosen:
+            return {role: found[role] for role in parts}
     return {"time": clock["date"]} if clock.keys() == {"date"} else clock
 
 

@@ -17,6 +17,7 @@ LONGEST_ORBIT = 4 * DAY
 _REACH = 1_800  # an apoapsis is the farthest point within this many seconds
 _SNAP = 300  # a hole this close to apoapsis becomes the cut, and so spoils neither orbit
 _TRACK = 600  # seconds of track that a velocity is taken from
+_WHOLE = 0.9  # of the period
 _BLOCK = 2**18
 
 
@@ -56,6 +57,11 @@ def revolution(orbit: Stretch, gravity: float) -> Revolution:
     if min(radius[0], radius[-1]) > 0.99 * radius.max() and orbit.start < estimate.periapsis < orbit.stop:
         return Revolution(orbit.start, estimate.periapsis, orbit.stop)
     return Revolution(min(orbit.start, estimate.start), estimate.periapsis, max(orbit.stop, estimate.stop))
+
+
+def is_whole(orbit: Stretch, gravity: float) -> bool:
+    times = revolution(orbit, gravity)
+    return len(orbit.values) > _WHOLE * (times.stop - times.start)
 
 
 def count_apoapses(stretch: Stretch) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from freddie_core.data.clock import iso
 from freddie_core.data.labels import EdgeList, RegionList, label_orbit
+from freddie_core.data.orbits import is_whole
 from freddie_core.data.quality import clean
 from freddie_core.data.reading import Reading
 from freddie_core.data.regions import BOUNDARIES, UNKNOWN, Region
@@ -28,6 +29,7 @@ NAN, MISSING, OVERHANG, THREE_SIGMA = (
     "three-sigma field",
 )
 SPIKE, TOO_SHORT, NOT_NAMED = "calibration spike", "too short", "not in the split file"
+PART, PARTLY_LABELLED = "part of an orbit", "partly labelled"
 SHORTEST_ORBIT = 140  # measured seconds: one window of the thesis
 
 Lists = Sequence[RegionList | EdgeList]
@@ -64,7 +66,7 @@ def prepare(
     kept, left_out = _select(orbits, split_file, drop_faulty)
     if not kept:
         reasons = sorted({fault for orbit in left_out for fault in orbit.faults})
-        hint = "; --faults mask keeps the good seconds" if set(reasons) - {TOO_SHORT, NOT_NAMED} else ""
+        hint = "; --faults mask keeps the good seconds" if set(reasons) & {NAN, MISSING, OVERHANG, THREE_SIGMA} else ""
         raise InputError(f"all {len(left_out)} orbits were left out ({', '.join(reasons)}){hint}")
 
     lacking = sum(orbit.start in without_spread for orbit in kept)
@@ -105,6 +107,8 @@ def _load(reading: Reading, lists: Lists, start: int, stop: int) -> _Loaded:
         MISSING: not has_row.all(),
         OVERHANG: labels[0] in BOUNDARIES or labels[-1] in BOUNDARIES,
         SPIKE: bool(cleaned.spikes),
+        PART: not is_whole(stretch, reading.planet.gravity),
+        PARTLY_LABELLED: (labels != UNKNOWN).any() and (cleaned.measured & (labels == UNKNOWN)).sum() >= SHORTEST_ORBIT,
     }
     labels[~cleaned.measured] = UNKNOWN
     peak = float(np.nan_to_num(norm(stretch.values[:, FIELD])).max())
@@ -149,10 +153,16 @@ def _select(orbits: list[Orbit], split_file: SplitFile | None, drop: bool) -> tu
     return [o for o in orbits if not fatal & set(o.faults)], [o for o in orbits if fatal & set(o.faults)]
 
 
+def _is_scrap(orbit: Orbit) -> bool:
+    """What a day's file begins or ends with. Any model would score perfectly on it."""
+    return PART in orbit.faults and not any(orbit.class_seconds[boundary] for boundary in BOUNDARIES)
+
+
 def _with_splits(orbits: list[Orbit], split_file: SplitFile | None, seed: int | None) -> Iterator[Orbit]:
-    shares = iter(share_out(sum(any(orbit.class_seconds) for orbit in orbits), seed))
+    shared = [orbit.start for orbit in orbits if any(orbit.class_seconds) and not _is_scrap(orbit)]
+    shares = dict(zip(shared, share_out(len(shared), seed), strict=True))
     for orbit in orbits:
         if any(orbit.class_seconds):
-            split = split_file.split_of(orbit.start, orbit.stop) if split_file else next(shares)
+            split = split_file.split_of(orbit.start, orbit.stop) if split_file else shares.get(orbit.start, "train")
             orbit = orbit.model_copy(update={"split": split})
         yield orbit

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy.ndimage import convolve1d, median_filter
 
-from freddie_core.data.regions import true_runs
+from freddie_core.data.regions import runs, true_runs
 from freddie_core.data.series import FIELD, POSITION, is_measured, norm
 from freddie_core.errors import InputError
 
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
 LONGEST_BRIDGE = 10  # seconds
 FARTHEST = 100  # planetary radii
 _SPIKE_FLANK = 2  # seconds; a spike's rise and fall are averaged into its neighbours
+_AROUND, _LEAST_AROUND = 121, 48  # a second counts only if so many of those around it were measured
+_LONGEST_FROZEN = 120  # rows with the very same field
+_JUMP, _JUMP_ROWS = 0.02, 21  # of the distance, from the median of so many rows
+_LARGEST_VALUE = 9e8  # in any unit that freddie takes
 _WEAKEST_FIELD = 1.0  # nT
 _FASTEST = 20.0  # km/s
 _FILLS = np.array(
@@ -51,7 +56,7 @@ class Cleaned(NamedTuple):
 def blank_fills(values: np.ndarray) -> None:
     """Turn the numbers that stand for "no value" into NaN, in place."""
     size = np.abs(values)
-    values[size >= 1e20] = np.nan
+    values[size >= _LARGEST_VALUE] = np.nan
     for column in range(values.shape[1]):
         if not (size[:, column] >= _FILLS[0]).any() or not (fill := np.isin(size[:, column], _FILLS)).any():
             continue
@@ -65,8 +70,33 @@ def blank_fills(values: np.ndarray) -> None:
         values[np.einsum("ij->i", size[:, vector]) == 0, vector] = np.nan
 
 
+def repeats(values: np.ndarray) -> np.ndarray:
+    """Which rows have the very field of the row before."""
+    same = np.r_[False, values[1:, FIELD.start] == values[:-1, FIELD.start]][: len(values)]
+    rows = np.flatnonzero(same)
+    same[rows] = (values[rows, FIELD] == values[rows - 1, FIELD]).all(axis=1)
+    return same
+
+
+def frozen_field(values: np.ndarray) -> np.ndarray:
+    """Which rows hold on to an earlier field for long, as where a gap was filled forward."""
+    starts, stops, same = runs(repeats(values))
+    return np.repeat(same & (stops - starts >= _LONGEST_FROZEN), stops - starts)
+
+
+def stray_positions(values: np.ndarray) -> np.ndarray:
+    """Which rows jump off the track and back. One such row would pass for an apoapsis."""
+    radius, stray = norm(values[:, POSITION]), np.zeros(len(values), bool)
+    known = np.flatnonzero(np.isfinite(radius))
+    radius = radius[known]
+    if (np.abs(np.diff(radius)) > _JUMP * radius[1:]).any():
+        usual = median_filter(radius, _JUMP_ROWS)
+        stray[known] = np.abs(radius - usual) > _JUMP * usual
+    return stray
+
+
 def clean(values: np.ndarray, planet: Planet) -> Cleaned:
-    """Mask calibration spikes and bridge short holes, the same way for training and for prediction."""
+    """Mask calibration spikes and scattered seconds, and bridge short holes, alike for training and prediction."""
     spike = norm(values[:, FIELD]) > planet.strongest_field
     if spike.any():
         flanks = np.ones(2 * _SPIKE_FLANK + 1)
@@ -74,6 +104,7 @@ def clean(values: np.ndarray, planet: Planet) -> Cleaned:
     measured = is_measured(values) & ~spike
     if measured.all():
         return Cleaned(values, measured, [])
+    measured &= convolve1d(measured.astype(np.int16), np.ones(_AROUND), mode="constant") >= _LEAST_AROUND
     values = values.copy()
     values[~measured] = np.nan
     for start, stop in true_runs(~measured):

@@ -4,6 +4,7 @@ Files arrive in whatever order a folder or an archive holds them, and a mission 
 So their seconds are spooled to a nameless scratch file, which the system removes however the process ends.
 """
 
+import logging
 import tempfile
 import threading
 from collections import defaultdict
@@ -13,11 +14,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from freddie_core.data.clock import iso
 from freddie_core.data.regions import merge_spans, runs
-from freddie_core.data.series import Series, is_measured
+from freddie_core.data.series import POSITION, Series, is_measured, norm
+
+log = logging.getLogger(__name__)
 
 _PAGE = 2**16  # seconds
 _KEPT_IN_MEMORY = 64 * 2**20  # bytes
+_SAME_PLACE = 50  # km
+_CLASHES_NAMED = 10
 
 
 class Stretch(NamedTuple):
@@ -45,6 +51,7 @@ class Recording:
         self._spool = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY, dir=str(scratch) if scratch else None)  # noqa: SIM115
         self._end, self._reading = 0, threading.Lock()
         self._pages: dict[int, list[_Piece]] = defaultdict(list)
+        self._clashing: set[str] = set()
         self.columns = 6
 
     def __enter__(self) -> Self:
@@ -88,6 +95,7 @@ class Recording:
                     continue
                 index, rows = self._load(piece, start, stop)
                 if has_row[index].any():
+                    self._note_clash(piece, start + index, rows, values[index])
                     wanted = ~is_measured(values[index])
                     index, rows = index[wanted], rows[wanted]
                 unbroken = len(index) and index[-1] - index[0] == len(index) - 1
@@ -95,6 +103,13 @@ class Recording:
                 values[where, : piece.columns] = rows
                 has_row[where] = True
         return Stretch(start, values), has_row
+
+    def _note_clash(self, piece: _Piece, time: np.ndarray, rows: np.ndarray, taken: np.ndarray) -> None:
+        name, apart = piece.priority[-1], norm(rows[:, POSITION] - taken[:, POSITION]) > _SAME_PLACE
+        if apart.any() and name not in self._clashing and len(self._clashing) < _CLASHES_NAMED:
+            self._clashing.add(name)
+            cause = "other rows of that time give another position, and are used; do the clocks agree?"
+            log.warning("%s, from %s: %s", name, iso(time[apart][0]), cause)
 
     def _load(self, piece: _Piece, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         with self._reading:

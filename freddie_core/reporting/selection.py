@@ -33,9 +33,12 @@ def choose_span(orbits: Sequence[Span], wish: Wish) -> Span:
     if wish.orbit is not None and (wish.start is not None or wish.stop is not None):
         raise InputError("give either --orbit, or --start and --stop")
     if wish.start is None and wish.stop is None:
-        if not 1 <= (wish.orbit or 1) <= len(orbits):
+        if wish.orbit is None:
+            longest = max(stop - start for start, stop in orbits)
+            return next(span for span in orbits if 2 * (span[1] - span[0]) >= longest)
+        if not 1 <= wish.orbit <= len(orbits):
             raise InputError(f"there is no orbit {wish.orbit}; the input holds {len(orbits)}, counted from 1")
-        return orbits[(wish.orbit or 1) - 1]
+        return orbits[wish.orbit - 1]
 
     def orbit_holding(time: int) -> Span:
         for span in orbits:

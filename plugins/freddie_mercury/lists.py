@@ -1,5 +1,6 @@
 """The published lists of MESSENGER's crossings."""
 
+import logging
 import re
 
 import numpy as np
@@ -8,6 +9,8 @@ from freddie_core.contracts import ListFormat, Region
 from freddie_core.data.clock import MICROSECONDS, rounded_up
 from freddie_core.data.labels import Crossing, EdgeList, PassageList
 from freddie_core.data.tables.table import Layout, Table, find_columns
+
+log = logging.getLogger("freddie_core")
 
 _PHILPOTT_COLUMNS = {
     "edge": ["boundarynumber", "boundaryno", "boundary"],
@@ -82,6 +85,9 @@ def _read_sun(tables: list[Table]) -> EdgeList:
             strict=True,
         )
         crossings += [_crossing(*row) for row in rows]
+    present = {crossing.first_edge for crossing in crossings}
+    if absent := [kind for kind, edge in _SUN_KINDS.items() if edge not in present]:
+        log.warning("%s: no %s rows; Sun's list is four files, so name their folder", tables[0].source, absent[0])
     return EdgeList.of_crossings(crossings)
 
 
@@ -98,7 +104,7 @@ def _read_hollman(tables: list[Table]) -> PassageList:
 FORMATS = (
     ListFormat(name="Philpott", recognise=lambda cells: find_columns(cells, _PHILPOTT_COLUMNS), read=_read_philpott),
     ListFormat(name="Philpott by orbit", recognise=_recognise_orbit_rows, read=_read_orbit_rows),
-    ListFormat(name="Sun", recognise=_recognise_sun, read=_read_sun),
+    ListFormat(name="Sun", recognise=_recognise_sun, read=_read_sun, in_parts=True),
     ListFormat(
         name="Hollman",
         recognise=lambda cells: find_columns(cells, {"time": ["times", "time"], "label": ["label"]}),

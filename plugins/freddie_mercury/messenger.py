@@ -14,6 +14,7 @@ from freddie_core.data.tables.table import Layout
 from freddie_mercury.geometry import MERCURY
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".dat", ".xlsx", *PARQUET_ENDINGS)
+_TABLE_OR_NOTE_ENDINGS = (".txt", ".asc")
 _ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz")
 _ORBIT_NAME = re.compile(r"messenger[-_ ]?\d{1,4}\b")
 _PDS_NAME = re.compile(r"mag(?P<frame>[a-z0-9_]{3})sci(?:avg)?(?P<day>\d{5})(?:_(?P<cadence>\d\d))?_v(?P<version>\d\d)")
@@ -21,6 +22,7 @@ _BEPICOLOMBO_NAME = re.compile(r"mag_(?:der|cal)_sc_[io]b_\w+?_(?P<frame>e2k|scf
 # Columns before the position: the date's five parts, TIME_TAG, and in averaged tables NAVG.
 _PDS_LAYOUTS = {12: (6, VECTORS), 16: (7, VECTORS + SPREADS)}
 _OTHER_TABLES_RANK = 1_000
+_LONGEST_NOTE = 2**19  # bytes
 _SMALL_FILE = 32 * 2**20  # bytes
 
 
@@ -31,7 +33,8 @@ def _sources(request: Request) -> Iterator[Source]:
         archive = _PDS_NAME.match(file.basename)
         named = archive or _BEPICOLOMBO_NAME.match(file.basename)
         # A shell's `*` names the labels beside the archive's tables too.
-        if file.suffix not in (*_TABLE_ENDINGS, *_ARCHIVE_ENDINGS) and (named or not file.named):
+        maybe_note = file.suffix in _TABLE_OR_NOTE_ENDINGS and not (named or file.named)
+        if file.suffix not in (*_TABLE_ENDINGS, *_ARCHIVE_ENDINGS) and (named or not file.named) and not maybe_note:
             continue
         if named and named["frame"] != "mso":
             yield _refused(file, f"is in the {named['frame'].strip('_').upper()} frame; freddie needs MSO")
@@ -43,7 +46,12 @@ def _sources(request: Request) -> Iterator[Source]:
             # Of one day's tables, the latest version wins, and then the one that has every sample.
             rank = 2 * (99 - int(archive["version"])) + bool(archive["cadence"]) if archive else _OTHER_TABLES_RANK
             fine_days.add(archive and archive["day"])
-            load = partial(_load, file, reader, request.date_order)
+            load = partial(
+                _load_unless_note if maybe_note and file.size < _LONGEST_NOTE else _load,
+                file,
+                reader,
+                request.date_order,
+            )
             small = not file.in_archive and file.size <= _SMALL_FILE
             yield Source(file.name, load, bool(_ORBIT_NAME.match(file.basename)), rank, small)
     for day, file, seconds in coarse:
@@ -63,6 +71,13 @@ def _load(file: InputFile, reader: MeasurementReader, date_order: str | None) ->
         return _pds_layout(cells) or reader.recognise(cells)
 
     return reader.series(read_tables(file, recognise, f"a PDS table, or {EXPECTED}", date_order))
+
+
+def _load_unless_note(file: InputFile, reader: MeasurementReader, date_order: str | None) -> Iterator[Series]:
+    try:
+        return iter(list(_load(file, reader, date_order)))
+    except InputError:
+        return iter(())
 
 
 def _pds_layout(cells: list[str]) -> Layout | None:

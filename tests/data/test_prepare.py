@@ -57,7 +57,7 @@ def test_the_thesis_rules_drop_orbits_and_say_why(freddie, faulty, orbit_files):
     assert faults_of(summary["left_out"]) == {
         "0002": ["NaN values"],
         "0003": ["missing seconds"],
-        "0004": ["overhanging crossing"],
+        "0004": ["overhanging crossing", "part of an orbit"],
         "0005": ["too short"],
     }
     assert not summary["has_spread"]
@@ -78,7 +78,9 @@ def test_a_split_file_keeps_an_overhang_but_not_missing_data(freddie, faulty, or
     ]
     split = write(tmp_path / "split.csv", "\n".join(["Start;Stop;Split", *rows]))
     summary = freddie("prepare", faulty, "--labels", orbit_files[1], "--split", split, "--json").json
-    assert [(row["split"], row["faults"]) for row in summary["orbits"]] == [("test", ["overhanging crossing"])]
+    assert [(row["split"], row["faults"]) for row in summary["orbits"]] == [
+        ("test", ["overhanging crossing", "part of an orbit"])
+    ]
     assert faults_of(summary["left_out"])["0001"] == ["not in the split file"]
 
 

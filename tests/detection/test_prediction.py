@@ -168,6 +168,9 @@ def test_dataframes_come_back_as_their_own_kind(one_orbit):
     pd.testing.assert_frame_equal(detect.crossings(indexed), from_polars.to_pandas())
     assert list(detect.probabilities(indexed).columns) == ["time", "IMF", "SK", "MSh", "MP", "MSp", "region"]
     assert len(detect.regions(indexed)) == 9
+    assert len(detect.crossings(indexed.assign(orbit=1).set_index("orbit", append=True))) == 4
+    with pytest.raises(InputError, match="not Series"):
+        detect.crossings(indexed.X_MSO)
     with pytest.raises(InputError, match="BZ_MSO is missing"):
         detect.crossings(indexed.drop(columns="BZ_MSO"))
 

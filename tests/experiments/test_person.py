@@ -85,3 +85,13 @@ def test_a_partly_labelled_store_is_trained_on_before_the_first_question(freddie
     result = freddie("al", "--oracle", "person", "--arch", "mlp", "--steps", 5, "--schedule", "double", "--json").json
     assert [entry["added"] for entry in result["runs"][0]["rounds"]] == [[iso(START)]]
     assert len(result["asked"]) == 1 and result["asked"] != [iso(START)]
+
+
+def test_time_beyond_a_missing_bow_shock_stays_unlabelled(freddie, question):
+    start = question["asked"][0]
+    *kept, _ = true_rows(1, start)
+    result = answer(freddie, question, [*kept, ["2", "", "", "", "", "skip"]])
+    labels = read_list(Path(result.json["labels"]))[1].between(at(start), at(start) + SHORT_PERIOD)
+    end = at(kept[-1][2]) - at(start)
+    np.testing.assert_array_equal(labels[:end], true_labels(start)[:end])
+    assert (labels[end:] == -1).all() and "no bow shock is listed after" in result.err

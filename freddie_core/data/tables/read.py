@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 
+from freddie_core.data.clock import DAY, MICROSECONDS
 from freddie_core.data.sources import InputFile, expansion_limit, too_expanded
 from freddie_core.data.tables.table import Table
 from freddie_core.data.tables.text import Recogniser, text_tables
@@ -63,10 +64,21 @@ def table_of_frame(name: str, frame: pl.DataFrame, recognise: Recogniser, expect
     if layout is None or not layout.header:
         raise InputError(f"{name}: expected {expected}; found the columns {', '.join(frame.columns[:12])}")
     titles = {role: frame.columns[at] for role, at in layout.columns.items()}
-    columns = pl.DataFrame([frame[title].alias(role) for role, title in titles.items()])
-    if nested := [titles[column.name] for column in columns if column.dtype.is_nested()]:
-        raise InputError(f"{name}: column {nested[0]} holds lists, not single values")
+    columns = pl.DataFrame([_plain(name, frame[title]).alias(role) for role, title in titles.items()])
     return Table(name, columns, np.arange(len(frame)) + 2, titles, clock)
+
+
+def _plain(name: str, column: pl.Series) -> pl.Series:
+    """In a type that can be read as text."""
+    if column.dtype == pl.Duration:
+        within_day = column.dt.total_microseconds().is_between(0, DAY * MICROSECONDS, "left").all()
+        return column.dt.total_nanoseconds().cast(pl.Time) if within_day else column.dt.to_string()
+    try:
+        if column.dtype.is_nested():
+            raise InputError(f"{name}: column {column.name} holds lists, not single values")
+        return column if column.dtype.is_numeric() or column.dtype.is_temporal() else column.cast(pl.String)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{name}: column {column.name} holds neither numbers, times nor text") from error
 
 
 def _parquet_tables(file: InputFile, recognise: Recogniser, expected: str, clock: TimeReader) -> Iterator[Table]:

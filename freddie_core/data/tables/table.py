@@ -14,6 +14,7 @@ from freddie_core.data.tables.times import TimeError, TimeReader, Times, from_pa
 from freddie_core.errors import InputError
 
 _TELLING_COLUMNS = 5  # a header with so many of a format's columns is meant to be that format
+_MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"  # how spreadsheets and pandas write a bare date
 _NO_VALUE = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--"]
 
 
@@ -117,9 +118,12 @@ class Table:
             self.refuse(~np.isfinite(values), role, "is not a number")
         return values
 
-    def stamps(self, role: str, date_role: str | None = None) -> Times:
-        """Times from one column, or from a column of dates and one of times of day."""
-        column = self.text(date_role) + " " + self.text(role) if date_role else self.frame[role]
+    def stamps(self, role: str, *date_roles: str) -> Times:
+        """Times from one column; or from one of times of day, and the date or its year, month and day."""
+        column = self.frame[role]
+        if date_roles:
+            parts = [self.text(part).str.replace(_MIDNIGHT, "") for part in date_roles]
+            column = pl.select(pl.concat_str(parts, separator="-")).to_series() + " " + self.text(role)
         try:
             return self.clock.read(column, self.decimal_comma)
         except TimeError as error:

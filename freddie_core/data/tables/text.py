@@ -19,6 +19,7 @@ _SEPARATORS = ",;\t| "
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
 # 4834,1 or 0,811 or 11,81 cannot be a thousands mark, as 11,811 can.
 _DECIMAL_COMMA = re.compile(r"\d{4},\d|\b0,\d|\d,(\d\d?|\d{4,})\b")
+_PARTED_STAMP = re.compile(rb"(?<=[-/.]\d\d) (?=\d\d:\d\d)")
 
 Recogniser = Callable[[list[str]], Layout | None]
 
@@ -31,6 +32,8 @@ class _Dialect:
     fields: int
     first_line: int
     decimal_comma: bool
+    parted_stamps: bool
+    """The separator is a space, and so is what parts each date from its time within one column."""
 
 
 def text_tables(
@@ -49,6 +52,8 @@ def text_tables(
     for chunk in chain([first.without_first(line - 1)], chunks):
         if chunk.data and not chunk.data.isspace():
             rows = Lines.of(_squeezed(chunk.data)) if dialect.separator == " " else chunk
+            if dialect.parted_stamps:
+                rows = Lines.of(_PARTED_STAMP.sub(b"T", rows.data))
             frame = _parse(name, _even_rows(name, rows, line, dialect, short_rows), dialect)
             used = frame.select(pl.any_horizontal(_has_value(c) for c in frame)).to_series()
             numbers = line + np.flatnonzero(used.to_numpy())
@@ -93,7 +98,8 @@ def _find_dialect(name: str, head: bytes, recognise: Recogniser, expected: str) 
             doubtful = [row for row in lines[first:] if "," in row and (separator != "," or '"' in row)]
             sample = [cell for row in doubtful for cell in _cells(row, separator) if "," in cell]
             comma = any(map(_is_comma_number, sample))
-            return _Dialect(layout, titles, separator, len(cells), first + 1, comma)
+            parted = separator == " " and len(_cells(next(filter(str.strip, lines[first:]), ""), " ")) > len(cells)
+            return _Dialect(layout, titles, separator, len(cells), first + 1, comma, parted)
     raise InputError(complaint or f"{name}: found no table; expected {expected}")
 
 

@@ -1,5 +1,6 @@
 """The file in which a person corrects the model's proposals."""
 
+import logging
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +12,7 @@ from freddie_core.data.clock import iso, rounded_up
 from freddie_core.data.labels import Crossing
 from freddie_core.data.lists import CROSSING_COLUMNS, PROPOSAL, SKIP, STATUSES, crossings_of
 from freddie_core.data.recording import Stretch
-from freddie_core.data.regions import NAMES, UNKNOWN
+from freddie_core.data.regions import NAMES, UNKNOWN, Region
 from freddie_core.data.series import is_measured
 from freddie_core.data.sources import InputFile
 from freddie_core.data.tables.read import read_whole_table
@@ -21,6 +22,7 @@ from freddie_core.detection.writing import write_table
 from freddie_core.errors import InputError
 from freddie_core.files import whole_file
 
+log = logging.getLogger(__name__)
 _COLUMNS = ("orbit", "start", "stop", "boundary", "direction", "status")
 
 
@@ -46,7 +48,7 @@ def read_review(path: Path, asked: Sequence[Stretch], date_order: str | None = N
     table.refuse(~np.isin(numbers, np.arange(len(asked)) + 1), "orbit", f"is not one of 1 to {len(asked)}")
     skipped = np.isin(numbers, numbers[table.text("status").str.to_lowercase().eq(SKIP).to_numpy()])
     kept, kept_numbers = table.where(~skipped), numbers[~skipped]
-    unreviewed = kept.choices("status", STATUSES) == STATUSES[PROPOSAL]
+    unreviewed = kept.choices("status", {**STATUSES, SKIP: 1}) == STATUSES[PROPOSAL]
     kept.refuse(unreviewed, "status", f"marks a row that is not reviewed yet; check it, then write ok or {SKIP}")
 
     answers: dict[int, np.ndarray | None] = {}
@@ -77,6 +79,12 @@ def _labels(table: Table, orbit: Stretch) -> np.ndarray:
         if len(sides) == 2 and not len(holes):
             cause = f"starts in {NAMES[sides[1]]}, but the crossing before it ends in {NAMES[sides[0]]}"
             table.fail(later or 0, f"this crossing {cause}; is one missing, or a direction wrong?")
+        if len(sides) == 1 and sides[0] != Region.IMF:
+            # The orbit may stay there, but a deleted row is likelier.
+            where, line = ("after", earlier) if before else ("before", later)
+            cause = f"no bow shock is listed {where} this crossing, so that part of its orbit stays unlabelled"
+            log.warning("%s, line %d: %s", table.source, table.lines[line], cause)
+            continue
         # A gap may hide a crossing, so a region holds only up to it.
         if before:
             labels[first : holes.min(initial=last)] = sides[0]
