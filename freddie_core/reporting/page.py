@@ -15,7 +15,7 @@ from freddie_core.data.regions import runs
 from freddie_core.files import whole_file
 from freddie_core.reporting.excerpts import Excerpt
 from freddie_core.reporting.figures import COLOURS
-from freddie_core.reporting.tables import Summary, Table, cell
+from freddie_core.reporting.tables import Details, Summary, Table, cell
 
 
 def write_page(
@@ -33,7 +33,8 @@ def write_page(
     )
     page = environment.get_template("page.html").render(
         title=title,
-        summary=summary or [],
+        summary=[part for part in summary or () if not isinstance(part, Details)],
+        details=[part for part in summary or () if isinstance(part, Details)],
         pictures={name: _png(figure) for name, figure in (figures or {}).items()},
         selection=selection,
         long_table=long_table,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from freddie_core.reporting.tables import Summary, Table, cell, simulated, span
+from freddie_core.reporting.tables import Details, Summary, Table, cell, simulated, span
 
 Result = Mapping[str, Any]
 _WINDOW_SCORES = ("macro_f1", "accuracy", "SK_recall", "MP_recall")
@@ -93,7 +93,7 @@ def _search(result: Result) -> Summary:
     ]
     headers = ["arch", "macro F1", "95 % interval", *["sd over seeds"] * (result["seeds"] > 1), "parameters", "steps"]
     summary: Summary = [
-        Table("Trials", ["trial", "state", "macro F1", "steps", "seconds", "given"], trials),
+        Details("Trials", ["trial", "state", "macro F1", "steps", "seconds", "given"], trials),
         Table(
             f"Leaderboard, by macro F1 on {result['ranked_on']}{simulated(result['simulated'])}",
             [*headers, "training s", "ms an orbit"],
@@ -167,7 +167,7 @@ def _active_learning(result: Result) -> Summary:
     for run in result["runs"]:
         title = f"{marked(run)}, seed {run['seed']}{simulated(result['simulated'])}"
         if run["rounds"]:
-            summary.append(Table(title, list(columns.values()), [list(map(r.get, columns)) for r in run["rounds"]]))
+            summary.append(Details(title, list(columns.values()), [list(map(r.get, columns)) for r in run["rounds"]]))
         if run["error"]:
             summary.append(f"{title} failed: {run['error']}")
     if rows := [_compared(row) for row in result.get("comparison", ())]:

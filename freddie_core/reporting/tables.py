@@ -10,6 +10,10 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
+class Details(Table):
+    """A page shows it after the conclusions and plots. A terminal shows it first, so that those stay in view."""
+
+
 Summary = list[Table | str]
 
 

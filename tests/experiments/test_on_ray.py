@@ -38,7 +38,7 @@ def test_search(freddie, faulty, store, workspace):
     assert "Leaderboard, by macro F1 on 2 folds" in Path(freddie("report", "--json").json["report"]).read_text()
 
 
-def test_active_learning_and_feature_selection_start_at_once_in_one_workspace(store):
+def test_active_learning_and_feature_selection_start_at_once_in_one_workspace(freddie, store):
     shared = ["--arch", "mlp", "--data", store.path, "--json"]
     flags = ["--acquisition", "entropy-labelled,random", "--schedule", "double", "--seeds", 2, "--max-orbits", 3]
     learning = Watched("al", *flags, "--steps", 5, *shared)
@@ -53,6 +53,8 @@ def test_active_learning_and_feature_selection_start_at_once_in_one_workspace(st
         assert len({start for entry in run["rounds"] for start in entry["added"]}) == 3
         assert run["rounds"][0]["added"] == runs["random", run["seed"]]["rounds"][0]["added"]
     assert learning.json["eval_orbits"] == 3
+    page = Path(freddie("report", learning.json["folder"], "--json").json["report"]).read_text()
+    assert page.index("Means over seeds") < page.index("<img") < page.index("random, seed 1")
 
     recorded = [run for run in recorded_runs("al") if "round" in run.data.params]
     assert len(recorded) == 12
