@@ -28,9 +28,8 @@ def main() -> None:
     print(f"| {' | '.join(headers)} |\n" + "|---" * len(headers) + "|")
     for head, horizon in (("regions", 20), ("forecast", 60)):
         for name, features in INPUTS.items():
-            settings = training_settings(
-                {"arch": "crnn", "head": head, "horizon": horizon, "features": features, "steps": arguments.steps}
-            )
+            task = {"head": head, "horizon": horizon, "features": features}
+            settings = training_settings({"arch": "crnn", "steps": arguments.steps, "augment": False, **task})
             model = new_model(store, store.split("train"), settings)
             fit(model, store, store.split("train"), [], settings)
             unseen = [orbit for orbit in week.orbits if not orbits_trained_on(model, week, [orbit])]

@@ -112,8 +112,13 @@ class Bench:
                 Feeder(model, self.store, self.train, settings).batch, rng=self.rng, augment=settings.augment
             )
             if arch == "crnn":
-                fast = 1_024 * calls_a_second(partial(feed, 1_024))
-                yield "feeding windows, batches of 1,024", f"{slow:,.0f} /s", f"{fast:,.0f} /s", times(fast / slow)
+                fast = 1_024 * calls_a_second(partial(feed, 1_024, augment=False))
+                yield (
+                    "feeding plain windows, batches of 1,024",
+                    f"{slow:,.0f} /s",
+                    f"{fast:,.0f} /s",
+                    times(fast / slow),
+                )
             fixed = model, new_optimiser(model, settings), *feed(settings.batch_size), torch.ones(5), settings
             fed, step = (
                 1 / calls_a_second(work) for work in (partial(feed, settings.batch_size), partial(learn, *fixed))

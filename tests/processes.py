@@ -32,7 +32,7 @@ class Watched:
             self.process = psutil.Popen(
                 command, stdout=out, stderr=err, stdin=subprocess.DEVNULL, preexec_fn=_hear_ctrl_c, **options
             )
-        self.children, self.addresses = set(), set()
+        self.children, self.addresses, self.niceness = set(), set(), set()
 
     def watch(self, until=None):
         """To its end, or until the condition holds, which it must do before the end."""
@@ -41,6 +41,7 @@ class Watched:
             with suppress(psutil.Error):
                 self.children |= set(children := self.process.children(recursive=True))
                 for process in (self.process, *children):
+                    self.niceness.add(process.nice())
                     self.addresses |= {end.ip for c in process.net_connections() for end in (c.laddr, c.raddr) if end}
             if until and until():
                 return self

@@ -30,4 +30,6 @@ CRNN = short_window(
         "separate_heads": EITHER,
     },
     hop=30,
+    steps=6_000,
+    augment=True,
 )

@@ -14,6 +14,7 @@ def test_search(freddie, faulty, store, workspace):
     command = Watched(*faulty, "search", *flags, "--vary", "optimiser", "--json")
     result = command.json
     command.assert_clean()
+    assert len(command.niceness) == 1
     trials = {row["name"]: row for row in result["trials"]}
     assert result["simulated"] and not result["quick_look"] and len(trials) == 2 * (4 + 2 * 2)
     assert [(trials[name]["state"], trials[name]["steps"]) for name in ("mlp-1", "tiny-1")] == [("finished", 40)] * 2

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import psutil
+
 from freddie_core import registry
 from freddie_core.data.store import Store
 from freddie_core.experiments.trials import Assignment, Cluster
@@ -40,6 +42,8 @@ def scheduler(
     os.environ.update(_ALWAYS)
     if not cluster.address:
         os.environ.update(_OWN_RAY, RAY_AUTH_TOKEN=os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32))
+        # At Ray's own low priority, one other busy program starves one of torch's threads, and the rest wait for it.
+        os.environ.setdefault("RAY_worker_niceness", str(max(psutil.Process().nice(), 0)))
     from freddie_core.experiments.scheduling import nodes, tuning
 
     run.pin_store(store.path)
