@@ -114,7 +114,7 @@ class Bench:
             if arch == "crnn":
                 fast = 1_024 * calls_a_second(partial(feed, 1_024, augment=False))
                 yield (
-                    "feeding plain windows, batches of 1,024",
+                    "feeding windows, not augmented",
                     f"{slow:,.0f} /s",
                     f"{fast:,.0f} /s",
                     times(fast / slow),
