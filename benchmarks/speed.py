@@ -113,12 +113,7 @@ class Bench:
             )
             if arch == "crnn":
                 fast = 1_024 * calls_a_second(partial(feed, 1_024, augment=False))
-                yield (
-                    "feeding windows, not augmented",
-                    f"{slow:,.0f} /s",
-                    f"{fast:,.0f} /s",
-                    times(fast / slow),
-                )
+                yield "feeding windows, not augmented", f"{slow:,.0f} /s", f"{fast:,.0f} /s", times(fast / slow)
             fixed = model, new_optimiser(model, settings), *feed(settings.batch_size), torch.ones(5), settings
             fed, step = (
                 1 / calls_a_second(work) for work in (partial(feed, settings.batch_size), partial(learn, *fixed))
