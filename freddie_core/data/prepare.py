@@ -39,11 +39,10 @@ class NoOverlap(InputError):
     """The lists label no second of the data."""
 
 
-class _Loaded(NamedTuple):
-    values: np.ndarray
-    labels: np.ndarray
-    faults: list[str]
+class _Checked(NamedTuple):
+    orbit: Orbit
     peak: float
+    has_spread: bool
 
 
 def prepare(
@@ -81,21 +80,16 @@ def prepare(
         left_out=tuple(left_out),
     )
 
-    def data() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for _, loaded in _each_loaded(reading, lists, [(o.start, o.stop) for o in kept], "Writing", progress):
-            yield loaded.values[:, : contents.columns], loaded.labels
+    def stored(orbit: Orbit) -> tuple[np.ndarray, np.ndarray]:
+        stretch = reading.recording.read(orbit.start, orbit.stop)
+        cleaned, labels = clean(stretch.values, reading.planet), label_orbit(lists, stretch, reading.planet.gravity)
+        return cleaned.values[:, : contents.columns], np.where(cleaned.measured, labels, UNKNOWN)
 
-    write_store(out, contents, data())
+    write_store(out, contents, ahead(stored, counted(kept, "Writing", progress)))
     return Store(out)
 
 
-def _each_loaded(
-    reading: Reading, lists: Lists, spans: list[tuple[int, int]], task: str, progress: Progress
-) -> Iterator[tuple[tuple[int, int], _Loaded]]:
-    return zip(counted(spans, task, progress), ahead(lambda span: _load(reading, lists, *span), spans), strict=True)
-
-
-def _load(reading: Reading, lists: Lists, start: int, stop: int) -> _Loaded:
+def _check(reading: Reading, lists: Lists, start: int, stop: int, source: str) -> _Checked:
     stretch, has_row = reading.recording.read_with_rows(start, stop)
     labels = label_orbit(lists, stretch, reading.planet.gravity)
     cleaned = clean(stretch.values, reading.planet)
@@ -110,34 +104,22 @@ def _load(reading: Reading, lists: Lists, start: int, stop: int) -> _Loaded:
         PART: not is_whole(stretch, reading.planet.gravity),
         PARTLY_LABELLED: (labels != UNKNOWN).any() and (cleaned.measured & (labels == UNKNOWN)).sum() >= SHORTEST_ORBIT,
     }
-    labels[~cleaned.measured] = UNKNOWN
+    faults = tuple(fault for fault, present in found.items() if present)
+    seconds = tuple(np.bincount(labels[cleaned.measured] + 1, minlength=len(Region) + 1)[1:].tolist())
+    orbit = Orbit(start=start, stop=stop, split=UNLABELLED, source=source, faults=faults, class_seconds=seconds)
     peak = float(np.nan_to_num(norm(stretch.values[:, FIELD])).max())
-    return _Loaded(cleaned.values, labels, [fault for fault, present in found.items() if present], peak)
+    has_spread = stretch.values.shape[1] == 9 and 2 * spread_known[cleaned.measured].sum() >= cleaned.measured.sum()
+    return _Checked(orbit, peak, bool(has_spread))
 
 
 def _survey(reading: Reading, lists: Lists, progress: Progress) -> tuple[list[Orbit], set[int]]:
     sources = {stop: Path(name).name for (_, stop), name in reading.orbit_files.items()}
-    orbits, peaks, without_spread = [], [], set()
-    for (start, stop), loaded in _each_loaded(reading, lists, reading.orbits(), "Checking", progress):
-        values, labels, faults, peak = loaded
-        if values.shape[1] == 6 or np.isfinite(values[:, -1]).sum() < is_measured(values).sum() / 2:
-            without_spread.add(start)
-        seconds = np.bincount(labels + 1, minlength=len(Region) + 1)[1:]
-        orbits.append(
-            Orbit(
-                start=start,
-                stop=stop,
-                split=UNLABELLED,
-                source=sources.get(stop, ""),
-                faults=tuple(faults),
-                class_seconds=tuple(seconds.tolist()),
-            )
-        )
-        peaks.append(peak)
-    whole = [peak for peak, orbit in zip(peaks, orbits, strict=True) if TOO_SHORT not in orbit.faults]
-    limit = np.mean(whole) + 3 * np.std(whole) if len(set(whole)) > 1 else np.inf
-    orbits = [_flagged(o, THREE_SIGMA) if peak >= limit else o for o, peak in zip(orbits, peaks, strict=True)]
-    return orbits, without_spread
+    spans = counted(reading.orbits(), "Checking", progress)
+    checked = list(ahead(lambda span: _check(reading, lists, *span, sources.get(span[1], "")), spans))
+    peaks = [peak for orbit, peak, _ in checked if TOO_SHORT not in orbit.faults]
+    limit = np.mean(peaks) + 3 * np.std(peaks) if len(set(peaks)) > 1 else np.inf
+    orbits = [_flagged(orbit, THREE_SIGMA) if peak >= limit else orbit for orbit, peak, _ in checked]
+    return orbits, {orbit.start for orbit, _, has_spread in checked if not has_spread}
 
 
 def _flagged(orbit: Orbit, fault: str) -> Orbit:

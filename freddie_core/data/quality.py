@@ -67,7 +67,7 @@ def blank_fills(values: np.ndarray) -> None:
                 fill[start:stop] = stop - start == len(values) or np.nanmax(np.abs(np.diff(around))) > 50
         values[fill, column] = np.nan
     for vector in (POSITION, FIELD):
-        values[np.einsum("ij->i", size[:, vector]) == 0, vector] = np.nan
+        values[sum(size[:, vector].T) == 0, vector] = np.nan
 
 
 def repeats(values: np.ndarray) -> np.ndarray:

@@ -29,13 +29,17 @@ class Series:
             raise ValueError("times must rise")
 
 
+@np.errstate(over="ignore")
 def norm(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    # Here and below by columns: NumPy is slow along an axis as short as a row.
+    x, y, z = vectors.T
+    return np.sqrt(x * x + y * y + z * z)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def is_measured(values: np.ndarray) -> np.ndarray:
     """Which rows have a position and a field."""
-    return np.isfinite(np.einsum("ij->i", values[:, MEASURED]))
+    return np.isfinite(sum(values[:, MEASURED].T))
 
 
 def cadence(microseconds: np.ndarray) -> float:

@@ -29,7 +29,7 @@ CRNN = short_window(
         "cell": Choice(list(CELLS)),
         "separate_heads": EITHER,
     },
-    hop=30,
+    hop=40,
     steps=6_000,
     augment=True,
 )
