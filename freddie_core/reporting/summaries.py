@@ -103,6 +103,8 @@ def _search(result: Result) -> Summary:
     if gaps := [list(map(gap.get, ("better", "worse", "gap", "p_corrected", "real"))) for gap in result["gaps"]]:
         title = "Gaps, by a paired permutation test over orbits with Bonferroni's correction"
         summary.append(Table(title, ["better", "worse", "gap", "p", "real"], gaps))
+        if result["gaps"][0]["real"] is None:
+            summary.append("Too few orbits were scored to show any gap real; --folds scores the train orbits too.")
     summary += [f"Best {row['arch']}: {row['model']}" for row in result["leaderboard"]]
     if test := result["winner"]["test"]:
         summary.append(

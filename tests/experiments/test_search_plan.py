@@ -80,3 +80,9 @@ def test_only_a_consistent_gap_is_called_real():
         ("b", "c"): True,
     }
     assert gaps[1]["p_corrected"] == pytest.approx(3 * 2 / 2**12)
+
+
+@pytest.mark.parametrize(("orbits", "real"), [(6, None), (7, True)])
+def test_too_few_orbits_give_no_verdict(orbits, real):
+    counts = {name: orbits_with(np.arange(orbits) + 10 * rank)[None] for rank, name in enumerate("abc")}
+    assert [gap["real"] for gap in _gaps(list(counts), counts)] == [real] * 3

@@ -85,6 +85,8 @@ def _gaps(ranked: list[str], counts: dict[str, np.ndarray]) -> list[dict[str, An
     pairs = list(dict.fromkeys([*((ranked[0], other) for other in ranked[1:]), *pairwise(ranked)]))
     # The ranking chose these pairs, so the correction is for all that it could have chosen.
     possible = len(ranked) * (len(ranked) - 1) // 2
+    # Even winning on every orbit has this chance, so with few orbits the test can say nothing.
+    can_tell = bonferroni(2 * 0.5 ** counts[ranked[0]].shape[1], possible) < LEVEL
     gaps = []
     for better, worse in pairs:
         p = permutation_p(counts[better].mean(0), counts[worse].mean(0))
@@ -97,7 +99,7 @@ def _gaps(ranked: list[str], counts: dict[str, np.ndarray]) -> list[dict[str, An
                 "gap": float(gap),
                 "p": p,
                 "p_corrected": corrected,
-                "real": corrected < LEVEL,
+                "real": corrected < LEVEL if can_tell else None,
             }
         )
     return gaps
