@@ -137,11 +137,12 @@ class MeasurementReader:
 def _sound(source: str, series: Series) -> Series:
     """Refuses what is too coarse, however it was padded to a row a second; blanks what cannot have been measured."""
     time, values = series.time * MICROSECONDS, series.values
-    complete = is_measured(values)
-    if (step := cadence(time[complete & ~repeats(values)])) > COARSEST_CADENCE:
+    repeated = repeats(values)
+    if (step := cadence(time[is_measured(values) & ~repeated])) > COARSEST_CADENCE:
         what = "sample" if cadence(time) > COARSEST_CADENCE else "new field value with a position"
         raise InputError(f"{source}: one {what} every {step:g} s is too coarse; the models need one a second")
-    for bad, cause in ((frozen_field(values), "a frozen field"), (stray_positions(values), "a position off the track")):
+    doubtful = {"a frozen field": frozen_field(repeated), "a position off the track": stray_positions(values)}
+    for cause, bad in doubtful.items():
         if bad.any():
             log.warning("%s: ignored %d s with %s, from %s", source, bad.sum(), cause, iso(series.time[bad][0]))
             values[bad] = np.nan
@@ -163,7 +164,10 @@ def _time_columns(found: Mapping[str, int], mapped: Mapping[str, int]) -> dict[s
     if "time" in chosen:
         return chosen
     clock = {role: at for role, at in {**found, **chosen}.items() if role in ("time", "date")}
-    for parts in (DATE_PARTS, _CALENDAR_PARTS, *[(*_CALENDAR, "time")] * ("date" not in found)):
+    layouts: list[tuple[str, ...]] = [DATE_PARTS, _CALENDAR_PARTS]
+    if "date" not in found:
+        layouts.append((*_CALENDAR, "time"))
+    for parts in layouts:
         if found.keys() >= set(parts) and not chosen:
             return {role: found[role] for role in parts}
     return {"time": clock["date"]} if clock.keys() == {"date"} else clock

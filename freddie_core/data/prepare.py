@@ -28,6 +28,7 @@ NAN, MISSING, OVERHANG, THREE_SIGMA = (
     "overhanging crossing",
     "three-sigma field",
 )
+_THESIS_RULES = {NAN, MISSING, OVERHANG, THREE_SIGMA}
 SPIKE, TOO_SHORT, NOT_NAMED = "calibration spike", "too short", "not in the split file"
 PART, PARTLY_LABELLED = "part of an orbit", "partly labelled"
 SHORTEST_ORBIT = 140  # measured seconds: one window of the thesis
@@ -65,7 +66,7 @@ def prepare(
     kept, left_out = _select(orbits, split_file, drop_faulty)
     if not kept:
         reasons = sorted({fault for orbit in left_out for fault in orbit.faults})
-        hint = "; --faults mask keeps the good seconds" if set(reasons) & {NAN, MISSING, OVERHANG, THREE_SIGMA} else ""
+        hint = "; --faults mask keeps the good seconds" if set(reasons) & _THESIS_RULES else ""
         raise InputError(f"all {len(left_out)} orbits were left out ({', '.join(reasons)}){hint}")
 
     lacking = sum(orbit.start in without_spread for orbit in kept)
@@ -129,7 +130,7 @@ def _flagged(orbit: Orbit, fault: str) -> Orbit:
 def _select(orbits: list[Orbit], split_file: SplitFile | None, drop: bool) -> tuple[list[Orbit], list[Orbit]]:
     fatal = {TOO_SHORT, NOT_NAMED}
     if drop:
-        fatal |= {NAN, MISSING} if split_file else {NAN, MISSING, OVERHANG, THREE_SIGMA}
+        fatal |= {NAN, MISSING} if split_file else _THESIS_RULES
     if split_file:
         orbits = [o if split_file.split_of(o.start, o.stop) else _flagged(o, NOT_NAMED) for o in orbits]
     return [o for o in orbits if not fatal & set(o.faults)], [o for o in orbits if fatal & set(o.faults)]

@@ -78,9 +78,9 @@ def repeats(values: np.ndarray) -> np.ndarray:
     return same
 
 
-def frozen_field(values: np.ndarray) -> np.ndarray:
-    """Which rows hold on to an earlier field for long, as where a gap was filled forward."""
-    starts, stops, same = runs(repeats(values))
+def frozen_field(repeated: np.ndarray) -> np.ndarray:
+    """Which of the `repeats` last long, as where a gap was filled forward."""
+    starts, stops, same = runs(repeated)
     return np.repeat(same & (stops - starts >= _LONGEST_FROZEN), stops - starts)
 
 

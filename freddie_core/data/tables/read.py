@@ -73,9 +73,9 @@ def _plain(name: str, column: pl.Series) -> pl.Series:
     if column.dtype == pl.Duration:
         within_day = column.dt.total_microseconds().is_between(0, DAY * MICROSECONDS, "left").all()
         return column.dt.total_nanoseconds().cast(pl.Time) if within_day else column.dt.to_string()
+    if column.dtype.is_nested():
+        raise InputError(f"{name}: column {column.name} holds lists, not single values")
     try:
-        if column.dtype.is_nested():
-            raise InputError(f"{name}: column {column.name} holds lists, not single values")
         return column if column.dtype.is_numeric() or column.dtype.is_temporal() else column.cast(pl.String)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{name}: column {column.name} holds neither numbers, times nor text") from error
