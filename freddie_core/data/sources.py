@@ -1,13 +1,14 @@
 """The files under a path: in folders, compressed, or inside archives, all read where they lie."""
 
 import gzip
+import io
 import os
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NoReturn
@@ -84,6 +85,11 @@ class InputFile:
             if len(data) > limit:
                 raise InputError(f"{self.name}: larger than the limit of {limit // 2**20} MiB for its kind")
         return bytes(data)
+
+    def in_memory(self, limit: int) -> "InputFile":
+        """A copy that can be read again, as a member of a tar archive cannot."""
+        data = self.read(limit)
+        return replace(self, opener=lambda: io.BytesIO(data), size=len(data), compressed=False)
 
 
 def find_files(paths: Iterable[Path]) -> Iterator[InputFile]:

@@ -9,7 +9,7 @@ from freddie_core import InputError
 from freddie_core.contracts import Dataset, Request, Series, Source
 from freddie_core.data.measurements import DATE_PARTS, EXPECTED, SPREADS, VECTORS, MeasurementReader
 from freddie_core.data.sources import InputFile, find_files
-from freddie_core.data.tables.read import PARQUET_ENDINGS, read_tables
+from freddie_core.data.tables.read import LARGEST_WHOLE_TABLE, PARQUET_ENDINGS, read_tables
 from freddie_core.data.tables.table import Layout
 from freddie_mercury.geometry import MERCURY
 
@@ -74,9 +74,14 @@ def _load(file: InputFile, reader: MeasurementReader, date_order: str | None) ->
 
 
 def _load_unless_note(file: InputFile, reader: MeasurementReader, date_order: str | None) -> Iterator[Series]:
+    file = file.in_memory(LARGEST_WHOLE_TABLE)
     try:
         return iter(list(_load(file, reader, date_order)))
     except InputError:
+        # Prose is mostly letters. What is mostly digits is a faulty table, which must be reported.
+        text = file.read(LARGEST_WHOLE_TABLE)
+        if len(re.findall(rb"\d", text)) > len(re.findall(rb"[a-zA-Z]", text)):
+            raise
         return iter(())
 
 

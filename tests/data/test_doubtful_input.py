@@ -1,5 +1,7 @@
 """Input that reads without a fault, and yet is not what was measured or meant."""
 
+import shutil
+
 import numpy as np
 import polars as pl
 import pytest
@@ -58,6 +60,15 @@ def test_txt_files_in_a_folder_are_read_unless_they_are_notes(tmp_path):
     saved(tmp_path / "b.txt", part(40, 80))
     write(tmp_path / "notes.txt", "The columns are X_MSO Y_MSO Z_MSO and more.\n")
     assert_same(read(tmp_path), part(0, 80))
+
+
+@pytest.mark.parametrize(("right", "wrong", "cause"), [("\n2", "\nx2", "not a date"), ("BZ_MSO", "other", "missing")])
+def test_a_faulty_txt_table_is_not_taken_for_a_note(freddie, tmp_path, right, wrong, cause):
+    saved(tmp_path / "in" / "a.csv", part(0, 400))
+    write(tmp_path / "in" / "b.txt", orbit_table(part(400, 800)).write_csv().replace(right, wrong, 1))
+    for path in (tmp_path / "in", shutil.make_archive(tmp_path / "packed", "gztar", tmp_path / "in")):
+        result = freddie("prepare", path, "--strict")
+        assert result.status == 2 and "b.txt" in result.err and cause in result.err
 
 
 def test_slips_in_a_column_mapping_are_refused_or_noted(tmp_path, caplog):

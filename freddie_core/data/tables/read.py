@@ -48,9 +48,7 @@ def read_tables(
 
 def read_whole_table(file: InputFile, recognise: Recogniser, expected: str, date_order: str | None = None) -> Table:
     """A list or another small table, in one piece."""
-    data = file.read(LARGEST_WHOLE_TABLE)
-    in_memory = replace(file, opener=lambda: io.BytesIO(data), size=len(data), compressed=False)
-    parts = list(read_tables(in_memory, recognise, expected, date_order, short_rows=True))
+    parts = list(read_tables(file.in_memory(LARGEST_WHOLE_TABLE), recognise, expected, date_order, short_rows=True))
     frame = pl.concat([part.frame for part in parts], how="vertical_relaxed")
     return replace(parts[0], frame=frame, lines=np.concatenate([part.lines for part in parts]))
 
