@@ -9,20 +9,21 @@ import time
 from pathlib import Path
 from typing import Any
 
-from freddie_core.data.store import Store
-from freddie_core.evaluation.scoring import quick_scores
-from freddie_core.learning.settings import training_settings
-from freddie_core.learning.training import fit, new_model
+from freddie_core.evaluation.evaluating import quick_scores
+from freddie_core.model.settings import training_settings
+from freddie_core.model.training import fit, new_model
+from freddie_core.store import Store
 
 SEEDS = 5
 CHANGES: dict[str, dict[str, Any]] = {
+    "AdamW for Muon": {"optimiser": "adamw", "learning_rate": 8e-3},
+    "only replay and reorient": {"augment": ("replay", "reorient")},
+    "no hovering, grazing, squeezing or storms": {"hovering": 0.0, "grazing": 0.0, "squeezed": 0.0, "storms": 0.0},
+    "full blocks at every level, and an LSTM": {"options": {"block": "residual", "cell": "lstm", "growth": 1.0}},
     "GELU for ReLU": {"options": {"activation": "gelu"}},
-    "no dropout": {"options": {"dropout": 0.0}},
+    "dropout of inputs": {"options": {"dropout": 0.03}},
     "no batch norm": {"options": {"batch_norm": False}},
-    "no LSTM": {"options": {"cell": "none"}},
     "no weight decay": {"weight_decay": 0.0},
-    "Adam for AdamW, decay 1e-4": {"optimiser": "adam", "weight_decay": 1e-4},
-    "SGD, rate 0.2, decay 1e-4": {"optimiser": "sgd", "learning_rate": 0.2, "weight_decay": 1e-4},
     **{f"{name} rate": {"rate_schedule": name} for name in ("step", "exponential", "inverse-time", "cosine")},
     "class weights of 2 for crossings": {"class_weights": (1, 2, 1, 2, 1)},
     "the thesis's class weights": {"class_weights": "inverse"},

@@ -8,10 +8,10 @@ Trains on STORE's train split. Scores its eval split, and the orbits of WEEK_STO
 import argparse
 from pathlib import Path
 
-from freddie_core.data.store import Store
-from freddie_core.evaluation.evaluating import evaluate_model, orbits_trained_on
-from freddie_core.learning.settings import training_settings
-from freddie_core.learning.training import fit, new_model
+from freddie_core.evaluation.evaluating import evaluate_models
+from freddie_core.model.settings import training_settings
+from freddie_core.model.training import fit, new_model
+from freddie_core.store import Store
 
 INPUTS = {"position and field": ("position", "field"), "position alone": ("position",)}
 HOP = 20
@@ -32,9 +32,9 @@ def main() -> None:
             settings = training_settings({"arch": "crnn", "steps": arguments.steps, "augment": False, **task})
             model = new_model(store, store.split("train"), settings)
             fit(model, store, store.split("train"), [], settings)
-            unseen = [orbit for orbit in week.orbits if not orbits_trained_on(model, week, [orbit])]
+            unseen = model.unseen(week, week.orbits)
             for title, data, orbits in (("thinned", store, store.split("eval")), ("archive", week, unseen)):
-                scores = evaluate_model(model, data, orbits, hop=HOP).windows
+                scores = evaluate_models([model], data, orbits, hop=HOP)[0][0].windows
                 cells = [part and part.macro_f1 for part in (scores.present, scores.future, scores.future_unchanged)]
                 cells += [scores.change.average_precision, scores.change.share]
                 shown = " | ".join("-" if value is None else f"{value:.3f}" for value in cells)

@@ -18,15 +18,15 @@ import numpy as np
 import torch
 
 from freddie_core import registry
-from freddie_core.data.store import Contents, Orbit, Store, write_store
-from freddie_core.detection.stitching import predict_probabilities
-from freddie_core.learning.devices import choose_device
-from freddie_core.learning.feeding import Feeder
-from freddie_core.learning.model import Model
-from freddie_core.learning.model_file import load_model
-from freddie_core.learning.optimising import new_optimiser
-from freddie_core.learning.settings import training_settings
-from freddie_core.learning.training import learn, new_model
+from freddie_core.catalogue import labels_of
+from freddie_core.model.devices import choose_device
+from freddie_core.model.feeding import Feeder
+from freddie_core.model.model import Model
+from freddie_core.model.model_file import load_model
+from freddie_core.model.optimising import new_optimiser
+from freddie_core.model.settings import training_settings
+from freddie_core.model.training import learn, new_model
+from freddie_core.store import Contents, Orbit, Store, write_store
 from freddie_simulator.orbits import mission, simulate_orbit
 from timing import calls_a_second
 
@@ -41,7 +41,11 @@ def simulated_store(path: Path) -> Store:
     contents = Contents(
         dataset="simulated", planet=planet.name, simulated=True, channels=made[0][0].channels, orbits=tuple(orbits)
     )
-    write_store(path, contents, ((s.values, regions.between(s.time[0], s.time[-1] + 1)) for s, regions in made))
+    write_store(
+        path,
+        contents,
+        ((s.values, labels_of(regions.catalogue(planet).stays, s.time[0], s.time[-1] + 1)) for s, regions in made),
+    )
     return Store(path)
 
 
@@ -50,10 +54,10 @@ def agrees(store: Store, device: torch.device) -> bool:
     stretch, settings = store.stretch(store.orbits[0]), training_settings({"arch": "crnn", **SIX_FEATURES})
     fresh, regions, losses = new_model(store, store.split("train"), settings), [], []
     for place in (torch.device("cpu"), device):
-        regions.append(predict_probabilities(load_model().to(place), stretch).argmax(1))
+        regions.append(load_model().to(place).annotate(stretch).probabilities.argmax(1))
         model = copy.deepcopy(fresh).to(place).train()
         batch = Feeder(model, store, store.split("train"), settings, resident=True).batch(64, np.random.default_rng(0))
-        step = partial(learn, model, new_optimiser(model, settings), *batch, torch.ones(5, device=place), settings)
+        step = partial(learn, model, new_optimiser(model, settings), [batch], torch.ones(5, device=place), settings)
         losses.append([float(step()) for _ in range(3)])
     same, gap = (regions[0] == regions[1]).mean(), np.abs(np.subtract(*losses)).max()
     print(f"{device} beside the CPU: {same:.2%} of seconds the same; losses differ by {gap:.1e}")
@@ -77,11 +81,11 @@ class Bench:
         feeder, optimiser = Feeder(model, self.store, self.orbits, settings, True), new_optimiser(model, settings)
         weights = torch.ones(5, device=self.device)
         return size * self.rate(
-            lambda: learn(model, optimiser, *feeder.batch(size, self.rng, settings.augment), weights, settings)
+            lambda: learn(model, optimiser, [feeder.batch(size, self.rng, settings.augment)], weights, settings)
         )
 
     def prediction(self, model: Model) -> float:
-        return len(self.stretch.values) * self.rate(partial(predict_probabilities, model, self.stretch))
+        return len(self.stretch.values) * self.rate(partial(model.annotate, self.stretch))
 
     def baseline(self) -> tuple[float, float]:
         import plain
@@ -110,7 +114,7 @@ def main() -> None:
         crnn = {"arch": "crnn", **SIX_FEATURES}
         for name, rate, baseline in (
             ("CRNN training, windows", max(bench.training(size, **crnn) for size in bench.sizes), slow[0]),
-            ("U-Net training, windows of 8,192 s", bench.training(16, arch="unet"), None),
+            ("U-Net training, windows", bench.training(16, arch="unet"), None),
             ("CRNN prediction, seconds of data", bench.prediction(bench.model(**crnn)), slow[1]),
             ("shipped model, seconds of data", bench.prediction(load_model().to(device)), slow[1]),
         ):

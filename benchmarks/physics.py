@@ -13,21 +13,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-import polars as pl
-
 import freddie_core as freddie
 from freddie_core import registry
-from freddie_core.api.listed import ListInput, save_table
-from freddie_core.contracts import Planet, Series
-from freddie_core.contracts.regions import NAMES
-from freddie_core.data.reading import Reading, choose_dataset
-from freddie_core.data.recording import Recording
-from freddie_core.physics import windows
-from freddie_core.physics.boundaries import fit_boundaries
-from freddie_core.physics.description import describe_crossings, with_description
-from freddie_core.physics.listed import time_column
-from freddie_core.reporting.fit_figure import fit_figure
+from freddie_core.catalogue import Catalogue, Stay
+from freddie_core.contracts import Series
+from freddie_core.io.catalogues import read_catalogue
+from freddie_core.io.writing import region_table, save_table
+from freddie_core.orbits import orbits_of
+from freddie_core.physics.boundaries import Track, samples
+from freddie_core.physics.describing import described
+from freddie_core.physics.fit_figure import fit_figure
+from freddie_core.physics.fit_result import FittedList
+from freddie_core.recording import Recording
 from freddie_simulator.orbits import MISSION_START, Plan, simulate_orbit
 
 TILES, PERIOD = 12, 8 * 3_600
@@ -35,30 +32,19 @@ TILES, PERIOD = 12, 8 * 3_600
 
 def tile_mission(recording: Recording, orbits: int, regions: Path) -> None:
     tiles = [simulate_orbit(Plan(MISSION_START + 22 * n * PERIOD, PERIOD, 0), recording.planet) for n in range(TILES)]
-    rows = []
+    stays = []
     for number in range(orbits):
         series, labels = tiles[number % 264 // 22]  # 264 orbits are about a year of Mercury
-        shift = MISSION_START + number * PERIOD - series.time[0]
+        shift = int(MISSION_START + number * PERIOD - series.time[0])
         recording.add(str(number), [Series(series.time + shift, series.values[:, :6])])
-        rows.append(np.column_stack([labels.start + shift, labels.stop + shift, labels.region]))
-    start, stop, region = np.concatenate(rows).T
-    table = {"start": time_column(start), "stop": time_column(stop), "region": pl.Series(NAMES).gather(region)}
-    save_table(pl.DataFrame(table), regions)
+        stays += [Stay(start + shift, stop + shift, region) for start, stop, region in labels.catalogue().stays]
+    save_table(region_table(Catalogue.of_stays(stays, recording.planet)), regions)
 
 
-def describe(regions: Path, recording: Recording, out: Path) -> None:
-    listed, planet = ListInput.of(regions, "crossings", None, None), recording.planet
-    table, gaps = listed.crossing_table(planet), listed.timeline.gaps
-    around = windows.surroundings(recording, planet, table.crossings, gaps, windows.WINDOW, windows.OFFSET)
-    save_table(
-        with_description(table.columns, describe_crossings(table.crossings, around, planet, "model"), planet), out
-    )
-
-
-def fit_sides(regions: Path, reading: Reading, planet: Planet, out: Path) -> None:
-    listed = ListInput.of(regions, "regions", None, None)
-    fitted = fit_boundaries(listed.crossing_table(planet).crossings, planet, "middle", reading, listed.timeline)
-    fit_figure(fitted, planet, "two-column").savefig(out)
+def fit_sides(regions: Path, recording: Recording, out: Path) -> None:
+    listed, planet = read_catalogue(regions), recording.planet
+    found = samples(listed, planet, "sides", "middle", 0, Track(recording, orbits_of(recording)))
+    fit_figure([FittedList.of(listed, "sides", found, None)], planet, "two-column").savefig(out)
 
 
 def main() -> None:
@@ -68,11 +54,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Recording(planet) as recording:
         regions, catalogue, table, picture = (Path(folder, name) for name in ("r.csv", "c.csv", "t.csv", "f.pdf"))
         tile_mission(recording, orbits, regions)
-        reading = Reading(choose_dataset(None, has_files=True), recording)
         work: dict[str, Callable[[], object]] = {
-            "`describe`": lambda: describe(regions, recording, catalogue),
+            "`describe`": lambda: save_table(described(read_catalogue(regions), recording), catalogue),
             "`fit` to crossings": lambda: freddie.fit(catalogue, out=picture),
-            "`fit` to sides": lambda: fit_sides(regions, reading, planet, picture),
+            "`fit` to sides": lambda: fit_sides(regions, recording, picture),
             "`locate`, an interval a crossing": lambda: freddie.locate(catalogue, regions, out=table),
             "`intervals`": lambda: freddie.intervals(regions, region="IMF", out=table),
             "`compare`": lambda: freddie.compare(catalogue, regions, out=table),

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from freddie_core.contracts.regions import runs
-from freddie_core.learning.model import Model
+from freddie_core.model.model import Model
+from freddie_core.regions import runs
 
 FEATURES = ["X_MSO", "Y_MSO", "Z_MSO", "BX_MSO", "BY_MSO", "BZ_MSO"]
 WINDOW, SPAN = 120, 140

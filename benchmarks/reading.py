@@ -1,8 +1,6 @@
 """Processor time and peak memory of reading one file of so many simulated days, in several formats.
 
-python benchmarks/reading.py [--days 4 40] [--other OTHER_FREDDIE]
-
-With --other, also `predict --model messenger` on 20 PDS daily tables, beside that installation.
+python benchmarks/reading.py [--days 4 40]
 """
 
 import argparse
@@ -14,7 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-PDS_DAYS, DAY = 20, 86_400
+DAY = 86_400
 FREDDIE = [sys.executable, "-m", "freddie_cli"]
 AMDA = "# DATA_COLUMNS : AMDA_TIME, pos[0], pos[1], pos[2], b[0], b[1], b[2]\n"
 
@@ -55,23 +53,11 @@ def write_formats(folder: Path, days: int) -> None:
             cdf.write_var(about | {"Compress": 0}, {}, values)
 
 
-def write_pds(folder: Path, days: int) -> None:
-    import polars as pl
-
-    time, numbers = pl.col("time").dt, pl.exclude("time").cast(pl.Decimal(12, 3))
-    parts = [time.year(), time.ordinal_day(), time.hour(), time.minute(), time.second(), time.epoch("s"), pl.lit(20)]
-    cells = [*(part.cast(pl.String).str.pad_start(4) for part in parts), numbers.cast(pl.String).str.pad_start(14)]
-    for day in simulated(days).iter_slices(DAY):
-        lines = day.select(pl.concat_str(*cells, *[pl.lit("     0.500")] * 3, separator=" "))
-        name = f"MAGMSOSCIAVG{day['time'][0]:%y%j}_01_V08.TAB"
-        lines.write_csv(folder / name, include_header=False, line_terminator="\r\n")
-
-
-def written(write: Any, folder: Path, days: int) -> Path:
+def written(folder: Path, days: int) -> Path:
     """By another process, since a child's peak memory starts at its parent's."""
     folder.mkdir()
     with multiprocessing.Pool(1) as pool:
-        pool.apply(write, (folder, days))
+        pool.apply(write_formats, (folder, days))
     return folder
 
 
@@ -86,19 +72,14 @@ def cost(home: Path, *command: object) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--other", type=Path)
     parser.add_argument("--days", type=int, nargs="+", default=[4, 40])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
-        folders = [written(write_formats, home / str(days), days) for days in arguments.days]
+        folders = [written(home / str(days), days) for days in arguments.days]
         for path in sorted(folders[0].iterdir()):
             costs = (cost(home, *FREDDIE, "inspect", folder / path.name) for folder in folders)
             print(f"| {path.name} | {' | '.join(costs)} |", flush=True)
-        if other := arguments.other:
-            tables = written(write_pds, home / "pds", PDS_DAYS)
-            for title, command in {"this": FREDDIE, "other": [other]}.items():
-                print(f"predict, {title}: {cost(home, *command, 'predict', tables, '--model', 'messenger')}")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
-"""How long the next crossing takes to show in Chromium, and the server's memory, in the review of a whole mission.
+"""The page's speed in Chromium, and the server's memory, in the review of a whole mission.
 
     python benchmarks/review.py SCRATCH_FOLDER [--orbits 4000]
 
 The mission is one simulated day over and over, and so is its catalogue, with confidences that scatter the queue over
-all of it. The real `freddie review` serves it, and needs 0.8 MB of scratch data an orbit.
+all of it. The real `freddie review` serves it, and needs 0.8 MB of scratch data an orbit. The person draws every
+crossing wider than the model does, so that the model learns and all proposals are renewed meanwhile.
 """
 
 import argparse
@@ -41,6 +42,22 @@ STOPWATCH = """() => {
     for (const type of ["keydown", "pointerdown"]) addEventListener(type, start, options);
   });
 }"""
+# Widens the crossing, and gives the time until most of the next twenty are those of the model that has learned.
+# A correction that leaves the model as it was gives none.
+RENEWAL = """async () => {
+  const [{ current, state }, { move }] = await Promise.all(
+    ["state", "deciding"].map(name => import(`./${name}.js`)));
+  const { start, stop } = current(), { model } = state, began = performance.now();
+  await move(current(), { start: start - 60, stop: stop + 60 });
+  const isRenewed = id => state.model.endsWith(state.entries.get(id)?.proposed?.model_version);
+  while (state.model === model || state.wanted.slice(0, 20).filter(isRenewed).length < 10) {
+    const waited = performance.now() - began;
+    if (waited > 4000) return state.model === model ? null : waited;
+    if (state.model === model && !state.learning.busy) return null;
+    await new Promise(requestAnimationFrame);
+  }
+  return performance.now() - began;
+}"""
 LOOKING = 300  # milliseconds at each crossing
 
 
@@ -52,13 +69,14 @@ def predict_mission(folder: Path, days: int) -> int:
     path = Path(json.loads(said)["folder"]) / "result.json"
     result, chance = json.loads(path.read_text()), random.Random(0)
 
-    def shifted(column: str, cell: object, day: int) -> object:
-        if column == "confidence":
-            return round(chance.random(), 3)
-        return str(np.datetime64(cell) + day * DAY) if cell and column.startswith(("start", "stop")) else cell
+    def shifted(crossing: dict, day: int) -> dict:
+        times = [name for name in crossing if name.startswith(("start", "stop"))]
+        moved = {name: (np.array(crossing[name]) + day * DAY).tolist() for name in times}
+        passages = [shifted(passage, day) for passage in crossing.get("passages", ())]
+        return crossing | moved | {"confidence": round(chance.random(), 3), "passages": passages}
 
-    columns, rows = result["catalogue"]["columns"], result["catalogue"]["rows"]
-    rows[:] = [[shifted(*both, day) for both in zip(columns, row, strict=True)] for day in range(days) for row in rows]
+    rows = result["predicted"]["crossings"]
+    rows[:] = [shifted(crossing, day) for day in range(days) for crossing in rows]
     result["origin"]["extent"] = zlib.crc32(str([(MISSION_START, MISSION_START + days * DAY)]).encode())
     path.write_text(json.dumps(result))
     count.write_text(str(days))
@@ -72,15 +90,27 @@ def click_far_away(page: Page) -> None:
     page.mouse.click(100, 400)
 
 
-def measure(page: Page, server: psutil.Process, name: str, step: Callable[[], None], repeats: int) -> None:
-    times, processor = [], sum(server.cpu_times()[:2])
+def measure(page: Page, server: psutil.Process, name: str, step: Callable[[], float | None], repeats: int) -> None:
+    times, processor = [], 0.0
     for _ in range(repeats):
         page.wait_for_timeout(LOOKING)
-        page.evaluate(STOPWATCH)
-        step()
-        times.append(page.evaluate("took"))
-    each = 1e3 * (sum(server.cpu_times()[:2]) - processor) / repeats
-    print(f"| {name} | {np.median(times):.0f} | {np.percentile(times, 95):.0f} | {each:.0f} |", flush=True)
+        before = sum(server.cpu_times()[:2])
+        if (took := step()) is not None:
+            times.append(took)
+            processor += 1e3 * (sum(server.cpu_times()[:2]) - before)
+    median, slow = np.percentile(times, [50, 95])
+    print(f"| {name} | {len(times)} | {median:.0f} | {slow:.0f} | {processor / len(times):.0f} |", flush=True)
+
+
+def until_shown(page: Page, act: Callable[[], None]) -> float:
+    page.evaluate(STOPWATCH)
+    act()
+    return page.evaluate("took")
+
+
+def until_renewed(page: Page) -> float | None:
+    until_shown(page, lambda: page.keyboard.press("j"))
+    return page.evaluate(RENEWAL)
 
 
 def main() -> None:
@@ -102,13 +132,18 @@ def main() -> None:
             page.set_default_timeout(300_000)
             page.goto(url)
             page.locator("#stack[aria-busy=false]").wait_for()
-            print("| step | median ms | 95th percentile | server's processor ms |\n" + "|---" * 4 + "|")
-            measure(page, server, "accept, and go on", lambda: page.keyboard.press("a"), arguments.repeats)
-            measure(page, server, "click a row far away", lambda: click_far_away(page), arguments.repeats)
+            print("| step | times | median ms | 95th percentile | server's processor ms |\n" + "|---" * 5 + "|")
+            steps = {
+                "correct, until the next twenty are renewed": lambda: until_renewed(page),
+                "accept, and go on": lambda: until_shown(page, lambda: page.keyboard.press("a")),
+                "click a row far away": lambda: until_shown(page, lambda: click_far_away(page)),
+            }
+            for name, step in steps.items():
+                measure(page, server, name, step, arguments.repeats)
             for _ in range(12):
                 page.keyboard.press("-")
                 page.locator("#stack[aria-busy=false]").wait_for()
-            page.request.post(f"{url}api/export", data={"ending": ".xml"}, timeout=300_000)
+            page.request.post(f"{url}api/export", data={"what": "amda"}, timeout=300_000)
             status = Path(f"/proc/{server.pid}/status").read_text()
             peak = int(status.partition("VmHWM:")[2].split()[0]) * 1_024 / 1e6
             print(f"The server's peak memory, after the widest zoom and an export: {peak:.0f} MB")

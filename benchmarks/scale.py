@@ -8,18 +8,16 @@ store and the spool while `prepare` runs.
 
 import argparse
 import shutil
-import sys
-import time
 from pathlib import Path
 
 import polars as pl
-import psutil
 
-from freddie_core.contracts.clock import iso
-from freddie_core.contracts.regions import region_name
+from freddie_core.clock import iso
 from freddie_core.io.orbit_files import orbit_table
+from freddie_core.regions import region_name
 from freddie_mercury.geometry import MERCURY
 from freddie_simulator.orbits import MISSION_START, Plan, simulate_orbit
+from timing import FREDDIE, cost_of
 
 TILES, SHORT_PERIOD = 12, 8 * 3_600
 
@@ -41,19 +39,6 @@ def write_mission(folder: Path, orbits: int) -> None:
     (folder / "regions.csv").write_text("\n".join(lines))
 
 
-def measure(*arguments: object) -> tuple[float, float, float]:
-    """Seconds, processor seconds, and the peak of resident memory that no file backs, in MB."""
-    began, peak, processor = time.monotonic(), 0, 0.0
-    process = psutil.Popen([sys.executable, "-m", "freddie_cli", *map(str, arguments)], stdout=sys.stderr)
-    while process.poll() is None:
-        memory = process.memory_info()
-        peak, processor = max(peak, memory.rss - getattr(memory, "shared", 0)), sum(process.cpu_times()[:2])
-        time.sleep(0.05)
-    if process.returncode:
-        sys.exit(f"{arguments[0]} failed")
-    return time.monotonic() - began, processor, peak / 1e6
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scratch", type=Path)
@@ -68,7 +53,7 @@ def main() -> None:
                 ("prepare", ["--labels", folder / "regions.csv", "--out", folder / "store.h5"]),
                 ("predict", ["--out", folder / "crossings.csv", "--regions", folder / "predicted.csv"]),
             ):
-                seconds, processor, peak = measure(command, folder / "orbits", *flags)
+                seconds, processor, peak = cost_of(*FREDDIE, command, folder / "orbits", *flags)
                 each = f"{1e3 * seconds / orbits:.0f} | {1e3 * processor / orbits:.0f}"
                 print(f"| `{command}` | {orbits:,} | {seconds:.0f} | {each} | {peak:.0f} |", flush=True)
         finally:

@@ -9,13 +9,13 @@ from functools import cache
 from pathlib import Path
 
 from freddie_core import registry
-from freddie_core.data.store import Store
-from freddie_core.evaluation.scoring import quick_scores
+from freddie_core.evaluation.evaluating import quick_scores
 from freddie_core.experiments.search.space import as_layer, point_of
-from freddie_core.learning.settings import TrainingSettings, training_settings
-from freddie_core.learning.training import fit, new_model
 from freddie_core.memory import keep_freed_memory
+from freddie_core.model.settings import TrainingSettings, training_settings
+from freddie_core.model.training import fit, new_model
 from freddie_core.plugin_options import configured
+from freddie_core.store import Store
 
 BATCH_SIZE = 4  # so that a small budget still has some steps
 
@@ -43,7 +43,7 @@ def main() -> None:
         proposer, scores = configured(searcher, {}).start(unet.space, arguments.seed), []
         for trial in range(arguments.trials):
             point = proposer.ask() if trial else {}
-            settings = training_settings(as_layer(unet, point), shared)
+            settings = training_settings(as_layer(unet, point), shared, recipe="quick")
             scores.append(score(settings.model_dump_json()))
             proposer.tell(point_of(settings, unet.space, point), scores[-1])
         later, each = statistics.mean(scores[len(scores) // 2 :]), " ".join(f"{one:.3f}" for one in scores)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import typer
 
-from freddie_cli.main import build_app
+from freddie_cli.commands import COMMANDS, command_function
+from freddie_cli.main import build_app, click_command
 
 PAGE = Path(__file__).with_name("commands.md")
 INTRODUCTION = """# Commands
@@ -27,7 +28,7 @@ def section(title: str, command: typer.core.TyperCommand) -> str:
 
 def reference() -> str:
     group = typer.main.get_command(build_app())
-    sections = [section(f"freddie {name}", command) for name, command in group.commands.items()]
+    sections = [section(f"freddie {name}", click_command(command_function(name))) for name in COMMANDS]
     return "\n\n".join([INTRODUCTION, section("freddie", group), *sections]) + "\n"
 
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from freddie_core.api.fit import fit
     from freddie_core.api.inspect import inspect
     from freddie_core.api.intervals import intervals
+    from freddie_core.api.load_list import load_list
+    from freddie_core.api.load_measurements import load_measurements
     from freddie_core.api.locate import locate
     from freddie_core.api.plot import plot
     from freddie_core.api.plugins import plugins
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
     from freddie_core.api.train import train
     from freddie_core.api.ui import ui
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Detector",
     "FreddieError",
@@ -50,6 +52,8 @@ __all__ = [
     "hookimpl",
     "inspect",
     "intervals",
+    "load_list",
+    "load_measurements",
     "locate",
     "plot",
     "plugins",

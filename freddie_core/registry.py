@@ -34,7 +34,7 @@ def _plugins() -> tuple[pluggy.PluginManager, dict[str, str]]:
     packages = {}
     found = [(f"{e.dist.name} {e.dist.version}", e) for e in entry_points(group=hooks.ENTRY_POINT) if e.dist]
     # The built-ins come first, so that a stranger cannot take their names.
-    for package, entry in sorted(found, key=lambda item: (not item[0].startswith("freddie "), item[0], item[1].name)):
+    for package, entry in sorted(found, key=lambda item: (not _is_built_in(item[0]), item[0], item[1].name)):
         try:
             _register(manager, entry.load(), entry.value, package)
             packages[entry.value] = package
@@ -43,11 +43,15 @@ def _plugins() -> tuple[pluggy.PluginManager, dict[str, str]]:
     return manager, packages
 
 
+def _is_built_in(package: str) -> bool:
+    return package.startswith("freddie ")
+
+
 def _register(manager: pluggy.PluginManager, plugin: object, name: str, shown_as: str) -> None:
     try:
         manager.register(plugin, name)
     except pluggy.PluginValidationError:
-        manager.unregister(plugin)  # pluggy keeps its name, and the hooks before the faulty one
+        manager.unregister(name=name)  # older versions of pluggy keep the hooks before the faulty one
         raise
     for hook in manager.get_hookcallers(plugin) or ():
         if not hook.has_spec():
@@ -98,11 +102,12 @@ def offered(hook: str, **arguments: Any) -> Iterator[tuple[Any, str]]:
 
 
 class Registry(Generic[T]):
-    def __init__(self, kind: str, hook: str, contract: str) -> None:
+    def __init__(self, kind: str, hook: str, contract: str, replaceable: bool = False) -> None:
+        """If `replaceable`, a plugin's entry takes the place of a built-in one of its name, but for the default."""
         self.kind = kind
         self.plural = hook.removeprefix("register_")
         """Its name in this module."""
-        self._hook, self._contract = hook, contract
+        self._hook, self._contract, self._replaceable = hook, contract, replaceable
         ALL.append(self)
 
     @cached_property
@@ -112,12 +117,15 @@ class Registry(Generic[T]):
         for item, package in offered(self._hook):
             if not isinstance(item, contract):
                 log.warning("%s of %s gave a %s, not %s", self._hook, package, type(item).__name__, self._contract)
-            elif item.name in entries:
+            elif item.name in entries and not self._gives_way(*entries[item.name]):
                 owner = entries[item.name][1]
                 log.warning("%s %r of %s is ignored: %s has that name", self.kind, item.name, package, owner)
             else:
                 entries[item.name] = (item, package)
         return entries
+
+    def _gives_way(self, item: Any, package: str) -> bool:
+        return self._replaceable and _is_built_in(package) and not item.default
 
     def __iter__(self) -> Iterator[T]:
         return (item for item, _ in self._entries.values())
@@ -169,7 +177,8 @@ losses: Registry[contracts.Loss] = Registry("loss", "register_losses", "Loss")
 augmentations: Registry[contracts.Augmentation] = Registry("augmentation", "register_augmentations", "Augmentation")
 decoders: Registry[contracts.Decoder] = Registry("decoder", "register_decoders", "Decoder")
 searchers: Registry[contracts.Searcher] = Registry("searcher", "register_searchers", "Searcher")
-planets: Registry[contracts.Planet] = Registry("planet", "register_planets", "Planet")
+# Stores and models are scaled by a planet's numbers, so a user's own Venus must stay theirs.
+planets: Registry[contracts.Planet] = Registry("planet", "register_planets", "Planet", replaceable=True)
 list_formats: Registry[contracts.ListFormat] = Registry("list format", "register_list_formats", "ListFormat")
 models: Registry[contracts.ShippedModel] = Registry("model", "register_models", "ShippedModel")
 archives: Registry[contracts.Archive] = Registry("archive", "register_archives", "Archive")

@@ -1,9 +1,26 @@
-"""How a message names an option or a command: as Python does, unless the command line is speaking."""
+"""An option is a keyword in Python and a flag in a shell: how it is declared, and how a message names it."""
 
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass
 from keyword import iskeyword
+
+
+@dataclass(frozen=True)
+class Flag:
+    """In the `Annotated` type of a command's parameter: what the command line and the reference need besides."""
+
+    help: str
+    _: KW_ONLY
+    metavar: str | None = None
+    repeated: bool = False
+    names_from: str | None = None
+    """The registry whose names a shell offers, together with `more_names`."""
+    more_names: tuple[str, ...] = ()
+    workspace_file: str | None = None
+    """A shell has no result to keep, so there this file in the workspace is the default."""
+
 
 # Not a context variable, since messages are also made in worker threads.
 _on_command_line = False
@@ -17,6 +34,10 @@ def as_command_line() -> Iterator[None]:
         yield
     finally:
         _on_command_line = before
+
+
+def on_command_line() -> bool:
+    return _on_command_line
 
 
 def option(name: str, value: object = None) -> str:

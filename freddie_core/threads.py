@@ -1,15 +1,19 @@
 """Working on the next items while the caller takes the present one. NumPy, polars and torch let go of Python's lock."""
 
 import os
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
 from typing import TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
 _MOST_THREADS = 4  # each holds a file or a block in memory
+_SHORT_TURN = 2e-4  # seconds
 
 
 def allowed_cores() -> int:
@@ -38,6 +42,23 @@ def threaded_map(
         raise
     finally:
         pool.shutdown(wait=not abandoned, cancel_futures=True)
+
+
+@contextmanager
+def importing_meanwhile(module: str) -> Iterator[None]:
+    """For a slow import that is needed after the block. The block itself must not touch that module."""
+    if module in sys.modules or THREADS == 1:
+        yield
+        return
+    usual = sys.getswitchinterval()
+    # An import holds Python's lock, for which NumPy would wait 5 ms after each of its many calls.
+    sys.setswitchinterval(_SHORT_TURN)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(import_module, module).add_done_callback(lambda _: sys.setswitchinterval(usual))
+            yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def wait_until(ended: Callable[[], object]) -> None:

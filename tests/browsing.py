@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SCREEN = {"width": 1280, "height": 720}
-_PATIENCE = 180_000  # milliseconds
+_PATIENCE = 60_000  # milliseconds
 _NO_OTHER_HOST = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server", "--disable-quic"]
 _NO_OTHER_HOST_IN_FIREFOX = {"network.dns.disabled": True, "network.proxy.type": 0}
 

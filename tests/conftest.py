@@ -9,12 +9,10 @@ import hypothesis
 import pytest
 
 from freddie_cli.main import run
-from freddie_core import registry
-from freddie_core.contracts import Request
-from freddie_core.data.prepare import prepare
-from freddie_core.data.reading import choose_dataset, read_dataset
-from freddie_core.experiments.tracking import database
-from freddie_core.learning.model_file import load_model
+from freddie_core import prepare, registry
+from freddie_core.experiments import mlflow_store
+from freddie_core.model.model_file import load_model
+from freddie_core.store import Store
 from helpers import CONSECUTIVE, write_orbits
 
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
@@ -50,7 +48,7 @@ def workspace(tmp_path, monkeypatch):
 @pytest.fixture(scope="session", autouse=True)
 def tables_made_once(tmp_path_factory):
     """MLflow takes seconds to make its tables, so every later workspace gets a copy of the first."""
-    create, empty = database._create_tables, tmp_path_factory.mktemp("mlflow") / "empty.db"
+    create, empty = mlflow_store._create_tables, tmp_path_factory.mktemp("mlflow") / "empty.db"
 
     def copy(path):
         if not empty.exists():
@@ -58,7 +56,7 @@ def tables_made_once(tmp_path_factory):
         shutil.copyfile(empty, path)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(database, "_create_tables", copy)
+        patch.setattr(mlflow_store, "_create_tables", copy)
         yield
 
 
@@ -99,8 +97,8 @@ def orbit_files(tmp_path_factory):
 def store(tmp_path_factory):
     """Fourteen simulated orbits: 10 train, 3 eval, 1 test."""
     path = tmp_path_factory.mktemp("store") / "store.h5"
-    with read_dataset(choose_dataset("simulated", has_files=False), Request(orbits=14), None) as reading:
-        return prepare(reading, [], path, drop_faulty=False)
+    prepare(dataset="simulated", orbits=14, out=path)
+    return Store(path)
 
 
 @pytest.fixture(scope="session")

@@ -4,10 +4,12 @@ import json
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 
+from freddie_core import registry
 from freddie_core.contracts import Series
 from freddie_mercury.geometry import MERCURY
-from helpers import START, as_text, at, part
+from helpers import START, as_text, at, orbit_table, part, write
 
 # On a day whose number could be a month's.
 SAMPLE = Series(part(0, 40).time - START + at("2013-04-05T03:00:00"), part(0, 40).values)
@@ -15,6 +17,7 @@ POSITION, FIELD = SAMPLE.values[:, :3].astype(float), SAMPLE.values[:, 3:].astyp
 MSM = POSITION - [0, 0, 479]
 TIMES = SAMPLE.time.astype("datetime64[s]")
 ISO = "%Y-%m-%dT%H:%M:%S.000"
+COLUMNS = ["x", "y", "z", "bx", "by", "bz"]
 XYZ = ("X", "Y", "Z", "Bx", "By", "Bz")
 
 
@@ -58,3 +61,47 @@ def titled(*names, **changes):
 
 def aberrated(vectors):
     return MERCURY.aberrated(SAMPLE.time, vectors)
+
+
+def write_cdf(path, variables, compress=6, of_file=None):
+    """Each variable is its name, CDF type, values and attributes."""
+    from cdflib.cdfwrite import CDF
+
+    with CDF(path) as file:
+        file.write_globalattrs({key: {0: value} for key, value in (of_file or {}).items()})
+        for name, kind, values, attributes in variables:
+            about = {"Variable": name, "Data_Type": getattr(CDF, kind), "Num_Elements": 1, "Rec_Vary": True}
+            file.write_var(about | {"Compress": compress, "Dim_Sizes": list(np.shape(values)[1:])}, attributes, values)
+    return path
+
+
+def epochs(kind, times=TIMES):
+    from cdflib import cdfepoch
+
+    parts = [[*moment.timetuple()[:6], 0, 0, 0, 0] for moment in times.tolist()]
+    size = {"CDF_EPOCH": 7, "CDF_TIME_TT2000": 9}[kind]
+    return "Epoch", kind, np.array(cdfepoch.compute([row[:size] for row in parts])), {}
+
+
+def save(path, series):
+    return write(path, orbit_table(series).write_csv())
+
+
+def frame_of(series=SAMPLE):
+    return pd.DataFrame(series.values[:, :6], columns=COLUMNS).assign(time=pd.to_datetime(series.time, unit="s"))[
+        ["time", *COLUMNS]
+    ]
+
+
+def put(path, frame, above=""):
+    return write(path, above + frame.to_csv(index=False))
+
+
+def far_orbit(planet, samples=600, step=1):
+    """Part of a polar circle in the solar wind, with a sample every so many of the planet's ticks."""
+    planet = registry.planets[planet]
+    seconds, radius = np.arange(samples) * planet.tick * step, 2.5 * planet.nose_distance
+    angle = seconds * np.sqrt(planet.gravity / radius**3)
+    position = radius * np.column_stack([np.cos(angle), 0 * angle, np.sin(angle)])
+    field = planet.field_scale * np.random.default_rng(0).normal(0.6, 0.1, (samples, 3))
+    return frame_of(Series(at("2020-01-02T10:00:00") + seconds, np.hstack([position, field])))

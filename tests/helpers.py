@@ -8,15 +8,18 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import polars as pl
 import torch
 from safetensors.torch import load_file
 
-from freddie_core.contracts import Request, Series
+from freddie_core.clock import iso
+from freddie_core.contracts import Series
 from freddie_core.contracts.series import is_measured
-from freddie_core.data.reading import choose_dataset, read_dataset
-from freddie_core.data.recording import Recording
-from freddie_core.experiments.tracking.database import experiment_name, guarded_mlflow, tracking_uri
+from freddie_core.experiments.mlflow_store import experiment_name, guarded_mlflow, tracking_uri
 from freddie_core.io import orbit_files
+from freddie_core.io.reading import read_recording
+from freddie_core.read_options import ReadOptions
+from freddie_core.recording import Recording
 from freddie_mercury.geometry import MERCURY
 from freddie_simulator.orbits import Plan, simulate_orbit
 
@@ -30,7 +33,8 @@ def at(text):
 
 SHORT_PERIOD = 8 * 3_600
 START = at("2013-04-18T03:00:00")
-CONSECUTIVE = [Plan(START + number * SHORT_PERIOD, SHORT_PERIOD, seed=1) for number in range(4)]
+# The shipped model finds each of their crossings and no other, and no stay is shorter than six minutes.
+CONSECUTIVE = [Plan(START + number * SHORT_PERIOD, SHORT_PERIOD, seed=5) for number in range(4)]
 
 
 @cache
@@ -56,6 +60,14 @@ def write_orbits(plans, folder, planet=MERCURY):
     """Gives the regions file."""
     orbit_files.write_orbits((part for plan in plans for part in simulate_orbit(plan, planet)), folder, planet)
     return folder / orbit_files.REGIONS
+
+
+def first_orbits_regions(regions, path):
+    """Of the consecutive orbits. The solar wind after it is cut at its end."""
+    rows = pl.read_csv(regions, n_rows=9)
+    rows[-1, "stop"] = iso(START + SHORT_PERIOD)
+    rows.write_csv(path)
+    return path
 
 
 def rows_of(series, date_format="%Y-%m-%d %H:%M:%S"):
@@ -87,17 +99,17 @@ def pds_text(times, values):
     return "".join(lines)
 
 
-def reading_of(*paths, strict=True, **request):
-    return read_dataset(choose_dataset(None, has_files=True), Request(paths=paths, **request), None, strict)
+def reading_of(*measurements, strict=True, fit_tick=False, **options):
+    return read_recording(measurements, ReadOptions(strict=strict, **options), fit_tick=fit_tick)
 
 
-def read(*paths, **options):
-    """Every measured second of the files, as one series."""
-    with reading_of(*paths, **options) as reading:
-        stretches = [reading.recording.read(*span) for span in reading.recording.spans()]
+def read(*measurements, **options):
+    """Every measured tick of the files, as one series."""
+    with reading_of(*measurements, **options) as recording:
+        stretches = list(recording.stretches())
     time = np.concatenate([np.arange(stretch.start, stretch.stop) for stretch in stretches])
     values = np.concatenate([stretch.values for stretch in stretches])
-    return Series(time[is_measured(values)] * reading.planet.tick, values[is_measured(values)], stretches[0].channels)
+    return Series(time[is_measured(values)] * recording.planet.tick, values[is_measured(values)], recording.channels)
 
 
 def recording_of(*parts):

@@ -81,7 +81,7 @@ class Watched:
 
     def assert_clean(self):
         """No traceback, no socket beyond loopback, and no process left behind."""
-        assert "Traceback" not in self.watch().err
+        assert "Traceback" not in self.watch().err, self.err
         assert self.addresses
         assert all(ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback for a in self.addresses), self.addresses
         deadline = time.monotonic() + 20

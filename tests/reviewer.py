@@ -1,23 +1,32 @@
 """Two stand-ins for a person who reviews: one speaks to the server, and one uses the page."""
 
+import secrets
 import time
 
 import httpx
 import numpy as np
 from playwright.sync_api import expect
 
+from freddie_core.clock import LATEST
 from freddie_core.reviewing.entries import Entry
+
+EVERYTHING = [(0, LATEST)]
 
 
 class Client:
-    """Like a tab, it knows the review as it last saw it."""
+    """Like a tab, it knows the review as it last saw it. By default all is on its screen, so nothing moves."""
 
-    def __init__(self, url):
+    def __init__(self, url, views=EVERYTHING):
         self.http = httpx.Client(base_url=f"{url}api/", trust_env=False, timeout=120)
+        self.id, self.requests, self.views = secrets.token_hex(4), 0, views
         self.look()
 
+    def visit(self):
+        self.requests += 1
+        return {"id": self.id, "request": self.requests, "views": self.views}
+
     def look(self):
-        self.state = self.http.get("state").json()
+        self.state = self.http.post("look", json=self.visit()).json()
         self.entries = sorted(map(Entry.model_validate, self.state["entries"]), key=lambda e: (e.start, e.id))
         return self.entries
 
@@ -25,10 +34,10 @@ class Client:
         return next(entry for entry in self.entries if entry.id == number)
 
     def send(self, action, entry=None, **details):
-        seen = {"review_id": self.state["review_id"], "revision": self.state["revision"]}
+        seen = {"revision": self.state["revision"]}
         if entry:
             seen |= {"entry": entry.id, "viewed": (entry.start - 400, entry.stop + 400)}
-        return self.http.post("decide", json={"action": action, **seen, **details})
+        return self.http.post("decide", json={"tab": self.visit(), "action": {"action": action, **seen, **details}})
 
     def decide(self, action, entry=None, **details):
         """Gives the entry that it leads to."""
@@ -42,16 +51,14 @@ class Client:
         assert response.is_error
         return response.json()["error"]
 
-    def start_learning(self):
-        return self.http.post("learn", json={"review_id": self.state["review_id"]})
-
     def wait_for_learning(self):
-        while self.look() is not None and self.state["work"]["running"]:
-            time.sleep(0.1)
-        assert not self.state["work"]["error"]
+        while self.look() is not None and self.state["learning"]["busy"]:
+            time.sleep(0.05)
+        assert not self.state["learning"]["error"]
+        return self.look()
 
     def field(self, start, stop, bins):
-        response = self.http.get("field", params={"start": start, "stop": stop, "bins": bins})
+        response = self.http.get("curves/field", params={"start": start, "stop": stop, "bins": bins})
         return np.frombuffer(response.content).reshape(5, -1)
 
 
@@ -104,4 +111,17 @@ class Tab:
         self.page.mouse.down()
         self.page.mouse.move(*(round(pixel) for pixel in there), steps=3)
         self.page.mouse.up()
+        self.settle()
+
+    def choose(self, entry):
+        """By a click, if its row is in sight."""
+        if (row := self.page.locator(f".row[data-entry='{entry.id}']")).count():
+            row.click()
+        else:
+            self.module("view", f"choose({entry.id})")
+        self.settle()
+
+    def answer(self, button):
+        """The question that is open."""
+        self.page.get_by_role("dialog").get_by_role("button", name=button).click()
         self.settle()

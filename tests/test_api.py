@@ -1,6 +1,5 @@
 """The commands as functions."""
 
-import inspect as signatures
 import json
 import logging
 import os
@@ -9,7 +8,7 @@ import shutil
 import sys
 import threading
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -17,20 +16,16 @@ import pandas as pd
 import polars as pl
 import pytest
 import torch
-import typer
 from matplotlib.dates import num2date
-from matplotlib.figure import Figure
 
 import freddie_core as fc
-from freddie_cli.main import COMMANDS, build_app
 from freddie_core import registry
 from freddie_core.api.calls import api_call
-from freddie_core.contracts.clock import iso
-from freddie_core.contracts.regions import NAMES, runs
-from freddie_core.data.store import Store
-from freddie_core.learning.model_file import load_model, model_path, save_model
 from freddie_core.memory import keep_freed_memory
-from helpers import START, write
+from freddie_core.model.model_file import load_model, model_path, save_model
+from freddie_core.regions import NAMES, runs
+from freddie_core.store import Store
+from helpers import write
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -48,14 +43,6 @@ def frame(orbit):
 @pytest.fixture(scope="module")
 def prediction(frame):
     return fc.predict(frame)
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_flag_is_a_keyword_argument(name):
-    command = typer.main.get_group(build_app()).commands[name]
-    parameters = signatures.signature(getattr(fc, name)).parameters.values()
-    flags = {one.opts[0].lstrip("-").replace("-", "_") for one in command.params if one.opts[0].startswith("-")}
-    assert flags - {"json"} <= {parameter.name.rstrip("_") for parameter in parameters}
 
 
 def test_a_result_is_what_the_command_prints(freddie, orbit, orbit_files, store, tmp_path):
@@ -101,13 +88,6 @@ def test_one_result_is_the_next_ones_argument(frame, prediction, orbit_files, tm
     assert str(prediction.crossings["start"][0].isoformat()) in Path(fc.report(prediction)).read_text()
 
 
-def test_plot_gives_a_figure_and_takes_times_as_objects(frame, prediction):
-    start = datetime.fromtimestamp(START + 9_000, timezone(timedelta(hours=5, minutes=30)))
-    figure = fc.plot(frame, start=start, stop=np.datetime64(START + 12_000, "s"), labels=prediction)
-    assert isinstance(figure, Figure) and figure._repr_png_().startswith(b"\x89PNG")
-    assert (figure.start, figure.stop) == (iso(START + 9_000), iso(START + 12_000))
-
-
 @pytest.mark.parametrize(
     ("call", "complaint"),
     [
@@ -126,7 +106,7 @@ def test_plot_gives_a_figure_and_takes_times_as_objects(frame, prediction):
         (lambda path: fc.compare(path.parent.glob("*"), path), "a list is a file"),
         (lambda path: fc.evaluate(model="messenger", regions=path), "model="),
         (lambda path: fc.inspect(), "prepare()"),
-        (lambda path: fc.report(fc.plugins()), "no run"),
+        (lambda path: fc.report(fc.plugins(), path), "go with a catalogue"),
     ],
 )
 def test_bad_arguments_are_refused_in_pythons_words(orbit, call, complaint):
@@ -202,11 +182,11 @@ def test_a_model_is_known_by_its_content(shipped, tmp_path):
 def test_a_damaged_run_is_named_and_blocks_no_other(freddie, orbit, tmp_path):
     sound, damaged = (fc.predict(orbit, out=tmp_path / name) for name in ("sound.csv", "damaged.csv"))
     write(damaged.folder / "result.json", "{}")
-    for name in (damaged.folder.name, tmp_path / "damaged.csv"):
-        assert "result.json: damaged" in freddie("report", name).refusal
-    for arguments in ([], [tmp_path / "sound.csv"]):
-        result = freddie("report", *arguments, "--json")
-        assert result.json["run"] == sound.folder.name and damaged.folder.name in result.err
+    assert "result.json: missing or damaged" in freddie("report", damaged.folder.name).refusal
+    latest = freddie("report", "--json")
+    assert latest.json["run"] == sound.folder.name and damaged.folder.name in latest.err
+    assert freddie("report", tmp_path / "sound.csv", "--json").json["run"] == sound.folder.name
+    assert freddie("report", tmp_path / "damaged.csv", "--json").json["run"] is None  # it is still a list
     write(sound.folder / "result.json", json.dumps([1]))
     assert "damaged" in freddie("report").refusal
 
@@ -217,8 +197,8 @@ def test_evaluate_says_which_orbits_the_model_was_trained_on(store, tmp_path):
     save_model(model, tmp_path / "model.safetensors")
     result = fc.evaluate(data=store.path, model=tmp_path / "model.safetensors", split="eval")
     assert result.orbits_trained_on == 1 and result.orbit_scores["trained_on"].to_list() == [True, False, False]
-    assert result.unseen_macro_f1 != result.macro_f1
-    assert all("trained on 1 of these orbits" in text for text in (repr(result), Path(fc.report(result)).read_text()))
+    assert result.unseen_macro_f1 == result.macro_f1 != result.seen_macro_f1
+    assert all("trained on 1 of the 3 orbits" in text for text in (repr(result), Path(fc.report(result)).read_text()))
 
 
 @pytest.fixture(scope="module")
@@ -228,22 +208,24 @@ def earth(tmp_path_factory):
     )
 
 
-@pytest.fixture
-def mercurys_model_alone(monkeypatch):
-    own = replace(registry.models.default(), planets=())
+def test_a_store_is_of_one_planet(earth):
+    with pytest.raises(fc.InputError, match="of Earth, not of Mercury"):
+        fc.evaluate(data=earth, planet="mercury")
+
+
+def test_a_model_meets_another_planet_only_when_asked(earth, monkeypatch, tmp_path, caplog):
+    model = load_model()
+    model.amend(trained_elsewhere={})
+    save_model(model, tmp_path / "mercury.safetensors")
+    own = replace(registry.models.default(), path=tmp_path / "mercury.safetensors", planets=())
     monkeypatch.setitem(vars(registry.models), "_entries", {own.name: (own, "freddie")})
-
-
-def test_a_model_meets_another_planet_only_when_asked(earth, mercurys_model_alone, caplog):
-    with pytest.raises(fc.InputError, match="planet='earth' to use it"):
+    with pytest.raises(fc.InputError, match="planet='earth' to use"):
         fc.plot(data=earth)
     assert not caplog.text
     for named in ({"planet": "earth"}, {"model": "general"}):
         caplog.clear()
-        fc.plot(data=earth, **named)
+        fc.plot(data=earth, panels="regions", **named)
         assert "trained on Mercury, and is used on Earth" in caplog.text
-    with pytest.raises(fc.InputError, match="of Earth, not of Mercury"):
-        fc.evaluate(data=earth, planet="mercury")
 
 
 def test_a_named_model_brings_its_planet(tmp_path):
@@ -270,8 +252,8 @@ def test_scores_plots_and_pages_count_seconds_whatever_the_tick(earth):
     scores = fc.evaluate(data=earth, regions=pd.DataFrame(rows, columns=["start", "stop", "region"]), split="all")
     assert scores.SK_edge_error == scores.MP_edge_error == 36 and scores.orbits_trained_on == 0
     assert scores.seconds == sum(stop - start for start, stop, _ in rows) / np.timedelta64(1, "s")
-    assert scores.orbit_scores["start"].equals(earth.orbits["start"])
-    assert '"frame": "GSE"' in (page := Path(fc.report(scores)).read_text()) and '"tick": 12' in page
+    assert scores.orbit_scores["start"].to_list() == earth.orbits["start"].to_list()
+    assert "in GSE coordinates" in (page := Path(fc.report(scores)).read_text()) and "<td>12 s;" in page
 
     first = earth.orbits.row(0, named=True)
     field = fc.plot(data=earth, planet="earth", orbit=1).axes[0]

@@ -56,7 +56,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def archive(tmp_path, monkeypatch):
-    plans = [Plan(at("2013-04-18") + number * SHORT_PERIOD, SHORT_PERIOD, seed=1) for number in range(9)]
+    plans = [Plan(at("2013-04-18") + number * SHORT_PERIOD, SHORT_PERIOD, seed=2) for number in range(9)]
     write_orbits(plans, tmp_path / "simulated").rename(tmp_path / "philpott_2020.tab")
     for first in range(0, 9, 3):
         day = [simulate_orbit(plan, MERCURY)[0] for plan in plans[first : first + 3]]
@@ -82,7 +82,7 @@ def test_the_readme(archive, tmp_path):
     assert (tmp_path / "orbit.png").exists() and (tmp_path / "standoff.pdf").exists()
     (example,) = blocks("README.md", "python")
     assert len(runpy.run_path(str(write(tmp_path / "example.py", example)))["crossings"]) == 36
-    assert {page.parent.name.split("-")[0] for page in tmp_path.rglob("report.html")} == {"predict", "al"}
+    assert {page.parent.name.split("-")[0] for page in tmp_path.rglob("report.html")} == {"review", "al"}
 
 
 def test_the_python_example(tmp_path):

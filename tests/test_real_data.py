@@ -1,5 +1,6 @@
-"""Against MESSENGER's own data and the published lists. These skip unless FREDDIE_TEST_DATA is set."""
+"""Against real measurements and the published lists. These skip unless FREDDIE_TEST_DATA is set."""
 
+import runpy
 import subprocess
 import sys
 
@@ -8,9 +9,8 @@ import pytest
 
 import freddie_core as fc
 from freddie_cli.main import run
-from freddie_core.data.store import Store
-from freddie_core.evaluation.evaluating import orbits_trained_on
-from freddie_core.io.lists import read_list
+from freddie_core.io.catalogues import read_catalogue
+from freddie_core.store import Store
 from helpers import ROOT
 
 PHILPOTT = {"SK": 8_108, "MP": 8_131, "gap": 27}
@@ -59,18 +59,17 @@ def real_store(real_data, tmp_path_factory):
 
 @pytest.mark.parametrize("name", COUNTS)
 def test_published_lists_give_their_counts(real_data, name):
-    assert read_list(real_data / "lists" / name)[1].counts() == COUNTS[name]
+    assert read_catalogue(real_data / "lists" / name).counts().items() >= COUNTS[name].items()
 
 
 def test_the_three_philpott_files_are_one_list(real_data):
-    first, *others = (read_list(real_data / f"lists/philpott_2020.{ending}")[1] for ending in ("tab", "csv", "xlsx"))
-    for other in others:
-        np.testing.assert_array_equal([other.time, other.edge], [first.time, first.edge])
+    first, *others = (read_catalogue(real_data / f"lists/philpott_2020.{ending}") for ending in ("tab", "csv", "xlsx"))
+    assert all(other.edges == first.edges for other in others)
 
 
 def test_prepare_keeps_every_orbit_of_the_split_file(real_store):
     assert [len(real_store.split(name)) for name in ("train", "eval", "test")] == [160, 29, 47]
-    seconds = np.sum([orbit.class_seconds for orbit in real_store.split("test")], axis=0)
+    seconds = np.sum([orbit.class_ticks for orbit in real_store.split("test")], axis=0)
     assert seconds.tolist() == [955_555, 57_394, 225_394, 35_387, 211_317]
     assert [orbit.source for orbit in real_store.orbits if orbit.faults] == ["messenger-0850.csv", "messenger-3989.csv"]
 
@@ -84,9 +83,9 @@ def test_known_scores_of_the_thesis_crnn_and_of_suns_list(freddie, real_data, re
     assert (sun["macro_f1"], sun["accuracy"], sun["SK_edge_error"]) == pytest.approx((0.842, 0.968, 4), abs=1e-3)
 
 
-def test_the_shipped_model_saw_the_train_and_eval_orbits_and_no_test_orbit(shipped, real_store):
-    assert len(orbits_trained_on(shipped, real_store, real_store.split("train,eval"))) == 189
-    assert orbits_trained_on(shipped, real_store, real_store.split("test")) == []
+def test_the_shipped_model_saw_the_train_orbits_and_no_test_orbit(shipped, real_store):
+    assert shipped.unseen(real_store, real_store.split("train")) == []
+    assert len(shipped.unseen(real_store, real_store.split("test"))) == 47
 
 
 def test_the_archive_week_gives_its_28_crossings_despite_the_artefact(freddie, real_data, tmp_path):
@@ -97,7 +96,7 @@ def test_the_archive_week_gives_its_28_crossings_despite_the_artefact(freddie, r
 
 
 def test_the_archive_week_is_cut_into_its_seven_orbits(freddie, real_data):
-    flags = ["--labels", real_data / "lists/philpott_2020.xlsx", "--faults", "mask", "--json"]
+    flags = ["--labels", real_data / "lists/philpott_2020.xlsx", "--json"]
     orbits = freddie("prepare", real_data / "one_second.csv.gz", *flags).json["orbits"]
     assert [row["faults"] for row in orbits] == [[], ["missing seconds"], [], [], [], [], ["calibration spike"]]
     assert all(row["labelled"] > 0.99 for row in orbits)
@@ -125,8 +124,46 @@ def test_coarse_and_holed_copies_of_one_stretch(real_data):
     assert rows("gap_many")["confidence"].max() <= clean["confidence"].min()
 
 
-def test_earths_regions_agree_with_the_model_labelled_intervals(real_data):
-    certain = read_list(ROOT / "benchmarks/earth_model_labelled.csv")[1]
-    found = fc.predict(real_data.parent / "earth/cluster_2020.csv.gz", planet="earth").regions
-    listed, found = (one.between(certain.start[0], certain.stop[-1]) for one in (certain, read_list(found)[1]))
-    assert min((found[(listed == region) & (found >= 0)] == region).mean() for region in (0, 2, 4)) > 0.97
+def test_prepare_keeps_all_of_clusters_orbits(freddie, real_data):
+    labels = ROOT / "benchmarks/earth_model_labelled.csv"
+    summary = freddie("prepare", real_data.parent / "earth/cluster_2020.csv.gz", "--labels", labels, "--json").json
+    assert (summary["planet"], len(summary["orbits"]), summary["left_out"]) == ("earth", 18, [])
+
+
+@pytest.fixture(scope="module")
+def checks(real_data, real_store):
+    """The accuracy benchmark's, whose true times away from Mercury are model-labelled."""
+    return runpy.run_path(ROOT / "benchmarks/accuracy.py")["Checks"](real_store.path, real_data.parent, split="test")
+
+
+def test_the_test_orbits_without_a_position(checks):
+    assert next(checks.changed("no-position")).figures["macro_f1"] >= 0.89
+
+
+def test_themis_by_its_field_alone_and_with_its_plasma(checks):
+    alone, with_plasma = (row.figures for row in checks.themis())
+    assert min(alone["shares"].values()) >= 0.9 and max(with_plasma["errors"]) <= 240
+
+
+def test_storms_at_goes(checks):
+    figures = next(checks.goes()).figures
+    assert figures["near"] >= 8 and figures["late"] == 0
+
+
+def test_galileo_at_ganymede(checks):
+    figures = next(checks.ganymede()).figures
+    assert figures["near"] == 5 and figures["more"] <= 1
+
+
+def test_cluster_in_plain_intervals_at_a_flank_and_in_brief_visits_to_the_sheath(checks):
+    plain, events = (row.figures for row in checks.cluster())
+    assert min(plain["shares"].values()) > 0.97 and events["within"] >= 1 and events["visits"] >= 4
+
+
+def test_a_few_of_the_least_certain_crossings_do_not_spoil_the_model(real_store, shipped):
+    benchmark = runpy.run_path(ROOT / "benchmarks/adapting.py")
+    orbits = benchmark["labelled"](real_store, "train")[::2]
+    cases = [case for orbit in orbits for case in orbit.cases(shipped.card.framing) if case.crossings]
+    adapted = shipped.adapt(sorted(cases, key=lambda case: benchmark["sureness"](shipped, case))[:6], quick=True)
+    others = benchmark["labelled"](real_store, "eval")
+    assert benchmark["score"](adapted.model, others) >= benchmark["score"](shipped, others) - 0.005

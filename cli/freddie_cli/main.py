@@ -6,45 +6,22 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Container
-from importlib import import_module
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 import freddie_core
 from freddie_cli import terminal
+from freddie_cli.commands import COMMANDS, command_function, summary
 from freddie_core import FreddieError, InputError, registry
-from freddie_core.api.display import Notes, bars_drawn_by
+from freddie_core.api.display import Notes
 from freddie_core.errors import described, first_line
 from freddie_core.memory import keep_freed_memory
 from freddie_core.spelling import as_command_line
 
-COMMANDS = (
-    "predict",
-    "review",
-    "plot",
-    "compare",
-    "describe",
-    "fit",
-    "locate",
-    "intervals",
-    "prepare",
-    "inspect",
-    "train",
-    "evaluate",
-    "search",
-    "al",
-    "features",
-    "report",
-    "runs",
-    "plugins",
-    "ui",
-    "download",
-    "simulate",
-)
-"""In the order of the help. Each is the function of that name in the module of that name."""
 log = logging.getLogger("freddie_core")
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -79,26 +56,39 @@ def _options(
     """Find bow shock and magnetopause crossings in magnetometer data."""
 
 
+def click_command(function: Callable[..., None]) -> Any:
+    alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+    alone.command()(function)
+    return typer.main.get_command(alone)
+
+
+class _Commands(TyperGroup):
+    """Lists freddie's commands by name and summary, and imports only the one that is called."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, click_command(command_function(name)) if name in COMMANDS else command, rest
+
+
 def build_app() -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(cls=_Commands, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_options)
-    commands = {name: getattr(import_module(f"freddie_cli.{name}"), name) for name in COMMANDS}
+    for name in COMMANDS:
+        app.command(name, help=summary(name))(lambda: None)
+    taken = set(COMMANDS)
     for command, package in registry.offered("register_commands", terminal=terminal):
-        if fault := _fault_of(command, commands):
+        if fault := _fault_of(command, taken):
             log.warning("a command of %s is ignored: %s", package, fault)
         else:
-            commands[command.__name__] = command
-    for command in commands.values():
-        app.command()(command)
+            taken.add(command.__name__)
+            app.command()(command)
     return app
 
 
 def _fault_of(command: Callable[..., None], taken: Container[str]) -> str | None:
     """One plugin's faulty command must not take all the others with it."""
-    alone = typer.Typer(add_completion=False)
     try:
-        alone.command()(command)
-        typer.main.get_command(alone)
+        click_command(command)
         return f"the name {command.__name__!r} is taken" if command.__name__ in taken else None
     except Exception as error:
         return described(error)
@@ -110,7 +100,7 @@ def run(arguments: list[str] | None = None) -> int:
     log.addHandler(handler)
     log.propagate = False
     try:
-        with as_command_line(), bars_drawn_by(terminal.progress):
+        with as_command_line():
             build_app()(arguments, prog_name="freddie")
     except SystemExit as end:
         return int(end.code or 0)
@@ -118,8 +108,12 @@ def run(arguments: list[str] | None = None) -> int:
         terminal.complain(str(error))
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     except OSError as error:
-        terminal.complain(f"{error.filename}: {first_line(error)}" if error.filename else first_line(error))
+        with suppress(OSError):  # the terminal itself may be gone
+            terminal.complain(f"{error.filename}: {first_line(error)}" if error.filename else first_line(error))
         return BAD_INPUT
+    except MemoryError:
+        terminal.complain("there is too little memory for this; close other programs, or give less data at once")
+        return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
     finally:
@@ -129,8 +123,10 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
-    # A job scheduler's request to stop gets the same clean-up as Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A job scheduler's request to stop, and a closed terminal, get the same clean-up as Ctrl-C; nohup is obeyed.
+    for name in "SIGTERM", "SIGHUP":
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     # By default torch's idle threads spin for so long that one other busy program slows it thirtyfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # The collector would walk through torch's million objects again and again as they are imported, and at the end.

@@ -1,4 +1,4 @@
-"""The forms in which a caller may give an argument, and the one form that the core takes."""
+"""The arguments that commands share, the forms in which a caller may give them, and the one that the core takes."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -11,7 +11,7 @@ from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
 from freddie_core.errors import InputError
-from freddie_core.spelling import option
+from freddie_core.spelling import Flag, option
 
 
 class DataFrame(Protocol):
@@ -40,11 +40,41 @@ PathLike = Annotated[str | os.PathLike[str], _AS_GIVEN]
 Measurements = Annotated[PathLike | DataFrame | Iterable[PathLike | DataFrame], _AS_GIVEN]
 ListLike = Annotated[PathLike | DataFrame | HasCrossings, _AS_GIVEN]
 Lists = Annotated[ListLike | Iterable[ListLike], _AS_GIVEN]
-Columns = Annotated[str | Iterable[str] | Mapping[str, str], _AS_GIVEN]
 Time = Annotated[str | date | np.datetime64, _AS_GIVEN]
 """UTC, unless it has a time zone."""
 Names = str | list[str]
 """With commas, as on the command line, or as a list."""
+
+StoreFile = Annotated[PathLike | None, Flag("A store. Default: the workspace's, else simulated orbits.")]
+ModelName = Annotated[PathLike | None, Flag("A model file, or a shipped model's name. Default: the shipped model.")]
+StartFrom = Annotated[PathLike | None, Flag("Adapt this model file, or a shipped model by name.")]
+Arch = Annotated[str | None, Flag("An architecture from `freddie plugins`. Default: unet.", names_from="architectures")]
+Features = Annotated[
+    Names | None,
+    Flag(
+        "derived (the U-Net's), or names with commas. Default: the architecture's own.",
+        names_from="features",
+        more_names=("derived", "own"),
+    ),
+]
+Recipe = Annotated[str, Flag("tuned; quick, for studies; or thesis, for the thesis's own settings.")]
+Config = Annotated[PathLike | None, Flag("A TOML file of training settings. Flags overrule it.")]
+Device = Annotated[str | None, Flag("cpu, cuda or cuda:N. Default: a GPU if there is one.")]
+DecoderName = Annotated[
+    str | None,
+    Flag(
+        "ordered knows which regions border each other; argmax does not. Default: the model's own.",
+        names_from="decoders",
+    ),
+]
+Labels = Annotated[
+    Lists | None, Flag("A list of crossings or regions, or a folder of one. May be repeated.", repeated=True)
+]
+Address = Annotated[str | None, Flag("Join a Ray cluster: auto, or its head's HOST:PORT.")]
+Storage = Annotated[PathLike | None, Flag("A folder that all nodes share. Default: the workspace.")]
+GpusPerTrial = Annotated[float | None, Flag("0, 1 or a fraction. Default: 1 if there is a GPU.")]
+RunName = Annotated[PathLike | None, Flag("With --resume: a name from `freddie runs`.", metavar="[RUN]")]
+Resume = Annotated[bool, Flag("Go on with RUN, or with the latest run that has these flags.")]
 
 
 def is_frame(value: object) -> bool:
@@ -72,6 +102,14 @@ def as_path(value: PathLike | None, name: str = "") -> Path | None:
         where = f"{option(name)}: " if name else ""
         raise InputError(f"{where}expected a file's name, not something of type {type(value).__name__}")
     return Path(os.path.expanduser(value))  # noqa: PTH111, since Path's own fails on a name like ~draft.csv
+
+
+def measurement_files(given: Iterable[object]) -> list[Path]:
+    """Those of the measurements that are no DataFrames."""
+    files = [one for one in given if not is_frame(one)]
+    if odd := [one for one in files if not isinstance(one, str | os.PathLike)]:
+        raise InputError(f"measurements are files or DataFrames, not of type {type(odd[0]).__name__}")
+    return [as_path(one) for one in files if isinstance(one, str | os.PathLike)]
 
 
 def as_model_name(value: PathLike | None, name: str = "model") -> str | None:
@@ -110,17 +148,3 @@ def as_time_text(value: Time) -> str:
 def as_names(value: Names | None) -> tuple[str, ...]:
     """Each once, in the order given."""
     return tuple(dict.fromkeys(name for part in ",".join(as_many(value)).split(",") if (name := part.strip())))
-
-
-def as_columns(value: Columns | None) -> dict[str, str]:
-    """The name of the column for each role."""
-    columns: dict[str, str] = {}
-    for entry in as_many(value):
-        if isinstance(entry, Mapping):
-            columns |= {str(role): str(name) for role, name in entry.items()}
-            continue
-        role, _, name = str(entry).partition("=")
-        if not name:
-            raise InputError(f"{option('column', entry)}: write it as ROLE=NAME, like bx=B1")
-        columns[role] = name
-    return columns

@@ -1,59 +1,49 @@
-from __future__ import annotations
-
-from pathlib import Path
+import os
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
-from freddie_core import registry
 from freddie_core.api.arguments import ListLike, Lists, PathLike, as_many, as_path
 from freddie_core.api.calls import api_call
-from freddie_core.api.listed import ListInput, check_table_name, save_table
-from freddie_core.contracts import EdgeList
+from freddie_core.api.listed import ListOnlyOptions, check_table_name, files_among, listed, of_one_planet
 from freddie_core.errors import InputError
 from freddie_core.evaluation import comparison
-from freddie_core.io.outputs import check_outputs
-from freddie_core.reporting.comparison import ComparedList, Comparison, MendedRow
+from freddie_core.evaluation.comparison import ComparedList, Comparison
+from freddie_core.io.writing import save_table
+from freddie_core.outputs import check_outputs
+from freddie_core.regions import Region
+from freddie_core.reporting.findings import kept
+from freddie_core.spelling import Flag
 
 
 @api_call
 def compare(
-    a: ListLike,
-    b: Lists,
+    a: Annotated[ListLike, Flag("The list to judge: a file, or a folder of its parts.")],
+    b: Annotated[Lists, Flag("The list to judge it by, or several.", repeated=True)],
     *more: ListLike,
-    worst: Annotated[int, Field(ge=0)] = 10,
-    out: PathLike | None = None,
-    planet: str | None = None,
-    date_order: str | None = None,
+    worst: Annotated[int, Field(ge=0), Flag("How many disagreements to list.")] = 10,
+    out: Annotated[PathLike | None, Flag("Write a row for each crossing: .csv, .parquet, or .xml for AMDA.")] = None,
+    options: ListOnlyOptions,
 ) -> Comparison:
-    """Pair the crossings of lists over the time that they both cover: `a` is judged by each of the others."""
+    """Pair the crossings of lists over the time that they both cover."""
     check_table_name(target := as_path(out, "out"))
-    lists = [ListInput.of(one, "crossings", None, date_order) for one in (a, *as_many(b), *more)]
+    given = [a, *as_many(b), *more]
+    lists = [listed(one, options, options.boundary, shared=True) for one in given]
     if len(lists) < 2:
         raise InputError(f"give a list to judge {lists[0].name} by")
-    check_outputs([target], [listed.source for listed in lists])
-    named = {name for name in (planet and registry.planets[planet].name, *(one.named_planet for one in lists)) if name}
-    if len(named) > 1:
-        planets = " and ".join(sorted(map(str.title, named)))
-        raise InputError(f"{' and '.join(listed.name for listed in lists)}: cannot be of both {planets}")
-    tick, agreements = registry.planets.get(min(named, default=None)).tick, []
+    check_outputs([target], files_among(given))
+    lists = [
+        one if isinstance(source, str | os.PathLike) else replace(one, name=f"list {place}")
+        for place, (source, one) in enumerate(zip(given, of_one_planet(lists), strict=True), 1)
+    ]
+    agreements, only = [], Region[options.boundary] if options.boundary else None
     for other in lists[1:]:
         try:
-            agreements.append(comparison.compare(lists[0].rows, other.rows, worst, tick))
+            agreements.append(comparison.compare(lists[0], other, worst, only))
         except InputError as error:
             raise InputError(f"{lists[0].name} and {other.name}: {error}") from error
-    result = Comparison(
-        **dict(agreements[0]),
-        others=agreements[1:],
-        lists=[_about(listed, place) for place, listed in enumerate(lists, 1)],
-        as_pandas=any(listed.from_pandas for listed in lists),
-    )
-    result.out = save_table(result.all_rows(), target)
-    return result
-
-
-def _about(listed: ListInput, place: int) -> ComparedList:
-    rows = listed.rows.mended if isinstance(listed.rows, EdgeList) else ()
-    mended = [MendedRow(source=source, line=line, what=what) for source, line, what in rows]
-    name = listed.name if isinstance(listed.source, Path) else f"list {place}"
-    return ComparedList(name=name, format=listed.format, crossings=len(listed.rows.crossings()), mended=mended)
+    about = list(map(ComparedList.of, lists))
+    result = Comparison(**dict(agreements[0]), others=agreements[1:], lists=about, catalogues=lists)
+    result.out = target and save_table(result.all_rows(), target)
+    return kept(result, "compare", lists, target)

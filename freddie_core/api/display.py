@@ -1,39 +1,22 @@
-"""Progress bars and notes for a caller in Python. The command line draws its own."""
+"""Progress and notes, on stderr, for a terminal and a notebook alike."""
 
 from __future__ import annotations
 
 import logging
+import shutil
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from freddie_core.reporting.tables import printable
+from freddie_core.result import printable
 
 if TYPE_CHECKING:
     from freddie_core.contracts.progress import Progress
 
-    Bars = Callable[[], AbstractContextManager[Progress]]
-
-_bars: ContextVar[Bars] = ContextVar("bars")
 _WITH_TOTAL, _WITHOUT_TOTAL = "{l_bar}{bar}| {elapsed}<{remaining}", "{desc}: {n:,.0f} {elapsed}"
 _WIDTH = 79
-
-
-def progress_bars() -> AbstractContextManager[Progress]:
-    """Shows how far the work in the block is, in the way that suits the caller."""
-    return _bars.get(_one_line)()
-
-
-@contextmanager
-def bars_drawn_by(bars: Bars) -> Iterator[None]:
-    token = _bars.set(bars)
-    try:
-        yield
-    finally:
-        _bars.reset(token)
 
 
 class Notes(logging.Handler):
@@ -62,27 +45,33 @@ def _is_watched() -> bool:
 
 
 @contextmanager
-def _one_line() -> Iterator[Progress]:
+def progress_bars() -> Iterator[Progress]:
     """All tasks share a line of text, since a notebook cannot move its cursor up and may have no widgets."""
-    from tqdm import tqdm
-
     from freddie_core.contracts.progress import silent
 
     if not _is_watched():
         yield silent
         return
+    from tqdm import tqdm
 
     class Bar(tqdm):
         monitor_interval = 0  # its thread would outlive the call
 
     Bar.set_lock(threading.RLock())  # tqdm's own would fix multiprocessing's start method
     bars: dict[str, Bar] = {}
+    size = {"ncols": min(_WIDTH, shutil.get_terminal_size().columns - 1), "nrows": 2}
 
     def update(task: str, done: float, total: float | None) -> None:
         layout = _WITH_TOTAL if total else _WITHOUT_TOTAL
         if task not in bars:
             bars[task] = Bar(
-                desc=printable(task), total=total, bar_format=layout, leave=False, position=0, ncols=_WIDTH, miniters=0
+                desc=printable(task),
+                total=total,
+                bar_format=layout,
+                leave=False,
+                position=0,
+                miniters=0,
+                **size,
             )
         bar = bars[task]
         bar.total, bar.bar_format = total, layout

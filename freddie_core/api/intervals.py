@@ -1,52 +1,51 @@
-from __future__ import annotations
-
 from typing import Annotated
 
 from pydantic import Field
 
 from freddie_core.api.arguments import ListLike, PathLike, as_path
 from freddie_core.api.calls import api_call
-from freddie_core.api.listed import ListInput, check_table_name, save_table
+from freddie_core.api.listed import ListOnlyOptions, check_table_name, files_among, listed
 from freddie_core.contracts.layouts import plain_name
-from freddie_core.contracts.regions import NAMES, Region
 from freddie_core.errors import InputError
-from freddie_core.io.outputs import check_outputs
-from freddie_core.physics.stays import stays_in
-from freddie_core.reporting.whereabouts import Intervals
-from freddie_core.spelling import option
-
-_IN_WORDS = ("solarwind", "bowshock", "magnetosheath", "magnetopause", "magnetosphere")
-_REGIONS = {name: region for region in Region for name in (region.name.lower(), _IN_WORDS[region])}
+from freddie_core.io.writing import save_table
+from freddie_core.outputs import check_outputs
+from freddie_core.physics.whereabouts import Intervals, stays_in
+from freddie_core.regions import BOUNDARIES, Region
+from freddie_core.reporting.findings import kept
+from freddie_core.spelling import Flag, option
 
 
 @api_call
 def intervals(
-    regions: ListLike,
+    regions: Annotated[ListLike, Flag("A regions file, or any other list.")],
     *,
-    region: str,
-    margin: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 5.0,
-    min_length: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0,
-    out: PathLike | None = None,
-    planet: str | None = None,
-    date_order: str | None = None,
+    region: Annotated[str, Flag("IMF (the solar wind, foreshock included), SK, MSh, MP or MSp.")],
+    margin: Annotated[
+        float, Field(ge=0, allow_inf_nan=False), Flag("Taken off each end of a stay.", metavar="MINUTES")
+    ] = 5.0,
+    min_length: Annotated[
+        float, Field(ge=0, allow_inf_nan=False), Flag("The shortest kept, after the margin.", metavar="MINUTES")
+    ] = 0.0,
+    out: Annotated[
+        PathLike | None,
+        Flag(
+            "The table: .csv, .parquet, or .xml for AMDA. Default: intervals.csv in the workspace.",
+            workspace_file="intervals.csv",
+        ),
+    ] = None,
+    options: ListOnlyOptions,
 ) -> Intervals:
-    """List the stays in a region, less `margin` minutes at each end, that are then at least `min_length` minutes."""
-    if (wanted := _REGIONS.get(plain_name(region))) is None:
-        raise InputError(f"{option('region', region)}: choose from {', '.join(NAMES)}")
+    """List the stays in one region, clear of the crossings."""
     check_table_name(target := as_path(out, "out"))
-    listed = ListInput.of(regions, "regions", planet, date_order)
-    check_outputs([target], [listed.source])
-    stays = stays_in(listed.timeline, wanted, round(margin * 60, 6), round(min_length * 60, 6))
-    return Intervals(
-        region=wanted.name,
-        intervals=len(stays.table),
-        hours=stays.seconds / 3_600,
-        hours_in_region=stays.seconds_in_region / 3_600,
-        margin=margin,
-        min_length=min_length,
-        removed_by_margin=stays.within_margin,
-        too_short=stays.too_short,
-        out=save_table(stays.table, target),
-        frame_of_rows=stays.table,
-        as_pandas=listed.from_pandas,
-    )
+    catalogue = listed(regions, options, options.boundary, "regions")
+    catalogue.require_one_spacecraft()
+    present = catalogue.planet.regions if catalogue.planet else tuple(Region)
+    names = {plain_name(name): one for one in present for name in (one.name, catalogue.name_of(one))}
+    if (wanted := names.get(plain_name(region))) is None:
+        raise InputError(f"{option('region', region)}: choose from {', '.join(one.name for one in present)}")
+    if wanted not in BOUNDARIES:
+        catalogue.require_directions()
+    check_outputs([target], files_among([regions]))
+    result = stays_in(catalogue, wanted, margin, min_length)
+    result.out = target and save_table(result.rows, target)
+    return kept(result, "intervals", [catalogue], target)

@@ -6,8 +6,7 @@ from pydantic import BaseModel
 
 from freddie_core import registry
 from freddie_core.api.calls import api_call
-from freddie_core.reporting.result import Result
-from freddie_core.reporting.tables import Summary, Table
+from freddie_core.result import Result, Summary, Table
 
 if TYPE_CHECKING:
     import polars as pl

@@ -5,7 +5,7 @@ from typing import Any
 
 from freddie_core import registry
 from freddie_core.api.detector import Detector
-from freddie_core.experiments.tracking.packaging import MODEL_FILE, PLUGIN_FILES
+from freddie_core.experiments.mlflow_mirror import MODEL_FILE, PLUGIN_FILES
 
 
 class CatalogueModel:

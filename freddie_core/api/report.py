@@ -1,91 +1,92 @@
 from __future__ import annotations
 
-import logging
+import zlib
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import InstanceOf, ValidationError
+from pydantic import Field, InstanceOf
 
-from freddie_core.api.arguments import PathLike, as_path
+from freddie_core import workspace
+from freddie_core.api.arguments import Lists, Measurements, PathLike, as_lists, as_many, as_path, is_frame
 from freddie_core.api.calls import api_call
+from freddie_core.api.display import progress_bars
 from freddie_core.errors import InputError
-from freddie_core.experiments.active.result import ActiveLearningResult
-from freddie_core.experiments.search.result import SearchResult
-from freddie_core.experiments.selection_result import SelectionResult
-from freddie_core.experiments.training_result import TrainingResult
-from freddie_core.io.outputs import check_outputs
-from freddie_core.reporting.evaluation import EvaluationResult
-from freddie_core.reporting.excerpts import FILE as EXCERPTS
-from freddie_core.reporting.prediction import Prediction, SavedPrediction
-from freddie_core.reporting.report import Report, write_report
-from freddie_core.reporting.result import Result
-from freddie_core.run_folder import Run, past_runs
+from freddie_core.io.catalogues import read_catalogues
+from freddie_core.io.reading import read_recording
+from freddie_core.outputs import check_outputs, file_kind, output_file
+from freddie_core.read_options import ReadOptions
+from freddie_core.reporting.subjects import Crossings, page_of_result, run_that_wrote, subject_of
+from freddie_core.result import Hint, Result, Summary, check_export
+from freddie_core.spelling import Flag
 
-log = logging.getLogger(__name__)
-_RESULTS: dict[str, type[Result]] = {
-    "predict": SavedPrediction,
-    "evaluate": EvaluationResult,
-    "train": TrainingResult,
-    "search": SearchResult,
-    "features": SelectionResult,
-    "al": ActiveLearningResult,
-}
+
+class Report(Result):
+    """It stands for the page's file."""
+
+    report: Path
+    run: str | None
+    absolute_path: Path = Field(exclude=True)
+
+    def __fspath__(self) -> str:
+        return str(self.absolute_path)
+
+    def summary(self) -> Summary:
+        return [Hint(f"Wrote {self.report}")]
 
 
 @api_call
-def report(run: PathLike | InstanceOf[Result] | None = None, *, out: PathLike | None = None) -> Report:
-    """Write one HTML page, which works offline, about a run.
+def report(
+    run: Annotated[
+        PathLike | InstanceOf[Result] | None,
+        Flag(
+            "A name from `freddie runs`, a file that a command wrote, or any list. Default: the latest work.",
+            metavar="[RUN|FILE]",
+        ),
+    ] = None,
+    paths: Annotated[
+        Measurements | None, Flag("A catalogue's measurements, if they have moved or are not known.", repeated=True)
+    ] = None,
+    *,
+    labels: Annotated[Lists | None, Flag("A list to show beside a catalogue. May be repeated.", repeated=True)] = None,
+    out: Annotated[PathLike | None, Flag("Default: report.html in the run's folder.")] = None,
+    options: ReadOptions,
+) -> Report:
+    """Write one HTML page to pass on, which works offline.
 
-    `run` is a function's result, a name from `runs`, or a file that `predict` wrote. Without it, the latest run.
+    A catalogue's page is the review page, read-only: the crossings as reviewed, the field around each, and the fits
+    and comparisons made from them. `run` may also be any function's result.
     """
-    page = as_path(out, "out")
-    if page and page.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{page}: a report must end in .html")
-    name = _folder_of(run) if isinstance(run, Result) else as_path(run)
-    if name and not name.is_file():
-        chosen = Run.open(name)
-        result = _result_of(chosen)
-    else:
-        chosen, result = _latest(name)
-    page = page or chosen.folder / "report.html"
-    read = [chosen.folder / file for file in ("run.json", "result.json", EXCERPTS)]
-    check_outputs([page], [*read, *(result.outputs if isinstance(result, SavedPrediction) else ())])
-    return write_report(chosen, result, page)
+    if target := as_path(out, "out"):
+        check_export(target, (".html", ".htm"))
+    named, given = run if isinstance(run, Result) else as_path(run), as_many(paths)
+    if isinstance(named, Path) and file_kind(named) and not run_that_wrote(named):
+        from freddie_core.api.inspect import inspect
+
+        named = inspect(named)
+    subject = subject_of(named, options)
+    check_outputs([target], [named, getattr(subject, "file", None), *as_many(labels)], measurements=given)
+
+    with progress_bars() as progress, ExitStack() as opened:
+        if isinstance(subject, Crossings):
+            measurements, reading = (given, options) if given else subject.measurements()
+            reading = reading.for_planet(reading.planet or subject.planet)
+            read = read_recording(measurements, reading, progress, fit_tick=True)
+            page = subject.page(opened.enter_context(read) if measurements else None, list(map(_name_of, measurements)))
+            page.lists += read_catalogues(as_lists(labels), page.planet, options.date_order)
+        elif given or labels is not None:
+            raise InputError("measurements and lists go with a catalogue, and this result is none")
+        else:
+            page = page_of_result(subject)
+        html = page.html(progress).encode(errors="backslashreplace")
+
+    folder = getattr(subject, "folder", None)
+    loose = workspace.home() / "reports" / f"report-{zlib.crc32(html):08x}.html"
+    target = target or (folder / "report.html" if folder else loose)
+    with output_file(target) as part:
+        part.write_bytes(html)
+    return Report(report=target, run=folder and folder.name, absolute_path=target.absolute())
 
 
-def _folder_of(result: Result) -> Path:
-    if folder := getattr(result, "folder", None):
-        return Path(folder)
-    if isinstance(result, Prediction):
-        return result.save_run().folder
-    raise InputError(f"a {type(result).__name__} comes from no run, so it has no report")
-
-
-def _latest(wrote: Path | None) -> tuple[Run, Result]:
-    """The latest run with a sound result, or the latest prediction that `wrote` that file."""
-    runs = [run for run in reversed(past_runs()) if run.record.state in ("finished", "waiting")]
-    damage = []
-    for run in (run for run in runs if not wrote or run.record.command == "predict"):
-        try:
-            result = _result_of(run)
-        except InputError as error:
-            damage.append(error)
-            continue
-        if not wrote or (isinstance(result, SavedPrediction) and wrote.resolve() in result.outputs):
-            for passed_over in damage:
-                log.warning("skipped %s", passed_over)
-            return run, result
-    if wrote:
-        unless = f", unless this one did: {damage[0]}" if damage else ""
-        raise InputError(f"{wrote}: no run in this workspace wrote that file{unless}")
-    raise damage[0] if damage else InputError("no run has a result yet")
-
-
-def _result_of(run: Run) -> Result:
-    if run.record.command not in _RESULTS:
-        raise InputError(f"{run.folder}: a run of {run.record.command!r} has no report")
-    try:
-        return _RESULTS[run.record.command].model_validate(run.result())
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"]))
-        raise InputError(f"{run.folder / 'result.json'}: damaged ({where}: {fault['msg']})") from error
+def _name_of(measurements: Any) -> str:
+    return "a DataFrame" if is_frame(measurements) else Path(measurements).absolute().name

@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field
 
 from freddie_core import workspace
 from freddie_core.api.calls import api_call
-from freddie_core.reporting.result import Result
-from freddie_core.reporting.tables import Summary, Table
-from freddie_core.run_folder import Run, past_runs
+from freddie_core.result import Hint, Result, Summary, Table
+from freddie_core.run import Run, past_runs
 from freddie_core.spelling import as_command_line, command
 
 
@@ -38,23 +37,21 @@ class RunList(Result):
         if not self.rows:
             return [f"No runs yet in {self.workspace}"]
         rows = [(row.name, row.began, row.state) for row in self.rows]
-        return [Table(f"Runs in {self.workspace}", ["name", "began", "state"], rows)]
-
-    def hints(self) -> list[str]:
-        return [f"To go on: {command(row.command, row.name, resume=True)}" for row in self.rows if row.resume]
+        hints = [Hint(f"To go on: {command(row.command, row.name, resume=True)}") for row in self.rows if row.resume]
+        return [Table(f"Runs in {self.workspace}", ["name", "began", "state"], rows), *hints]
 
 
 @api_call
 def runs() -> RunList:
-    """The workspace's past runs, and how to resume each unfinished one."""
+    """List past runs, with the command that resumes each unfinished one."""
     return RunList(runs=list(map(_row, past_runs())), workspace=workspace.home())
 
 
 def _row(run: Run) -> RunRow:
-    state = run.state
+    state = run.status
     with as_command_line():
         resume = run.resume_command if state in ("interrupted", "waiting for labels") else None
-    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.record.began))
+    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.began))
     return RunRow(
-        name=run.folder.name, command=run.record.command, began=began, state=state, resume=resume, folder=run.folder
+        name=run.folder.name, command=run.request.command, began=began, state=state, resume=resume, folder=run.folder
     )

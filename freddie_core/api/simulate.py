@@ -8,11 +8,12 @@ from freddie_core import registry
 from freddie_core.api.arguments import PathLike, as_path
 from freddie_core.api.calls import api_call
 from freddie_core.api.display import progress_bars
-from freddie_core.contracts import RegionList, Request, Series
-from freddie_core.data.reading import choose_dataset, planet_of, sources_of
+from freddie_core.contracts import Catalogue, RegionList, Request, Series
 from freddie_core.io.orbit_files import ORBITS, REGIONS, write_orbits
-from freddie_core.reporting.result import Result
-from freddie_core.reporting.tables import Summary
+from freddie_core.io.reading import choose_dataset, planet_of, sources_of
+from freddie_core.read_options import DatasetName, PlanetName
+from freddie_core.result import Result, Summary
+from freddie_core.spelling import Flag
 
 
 class Simulation(Result):
@@ -27,17 +28,18 @@ class Simulation(Result):
         return str(self.folder)
 
     def summary(self) -> Summary:
-        return [f"{self.orbits} simulated orbits are in {self.folder}, and their regions in {self.regions}"]
+        made = f"{self.orbits} simulated orbits of {self.planet.title()}"
+        return [f"{made} are in {self.folder}, and their regions in {self.regions}"]
 
 
 @api_call
 def simulate(
-    folder: PathLike,
+    folder: Annotated[PathLike, Flag("Gets orbits/ and simulated-regions.csv.")],
     *,
-    orbits: Annotated[int, Field(ge=1, le=9_999)] = 6,
-    seed: Annotated[int, Field(ge=0)] = 0,
-    planet: str | None = None,
-    dataset: str | None = None,
+    orbits: Annotated[int, Field(ge=1, le=9999), Flag("How many.")] = 6,
+    seed: Annotated[int, Field(ge=0), Flag("The same seed gives the same orbits.")] = 0,
+    planet: PlanetName = None,
+    dataset: DatasetName = None,
 ) -> Simulation:
     """Write simulated orbit files and their true regions, to try freddie on."""
     place, asked = as_path(folder, "folder"), registry.planets[planet] if planet else None
@@ -45,7 +47,7 @@ def simulate(
     request = Request(planet=(simulated := planet_of(simulator, asked)), orbits=orbits, seed=seed)
     with progress_bars() as progress:
 
-        def parts() -> Iterator[Series | RegionList]:
+        def parts() -> Iterator[Series | RegionList | Catalogue]:
             for done, source in enumerate(sources_of(simulator, request)):
                 progress("Simulating", done, orbits)
                 yield from source.load()

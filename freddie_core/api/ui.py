@@ -6,10 +6,9 @@ from pydantic import Field
 
 from freddie_core.api.calls import api_call
 from freddie_core.errors import InputError
-from freddie_core.experiments.tracking.database import tracking_uri
-from freddie_core.experiments.tracking.server import PageServer
-from freddie_core.reporting.result import Result
-from freddie_core.reporting.tables import Summary
+from freddie_core.experiments.mlflow_store import PageServer, tracking_uri
+from freddie_core.result import Result, Summary
+from freddie_core.spelling import Flag
 
 
 class MlflowPages(Result):
@@ -31,8 +30,11 @@ class MlflowPages(Result):
 
 
 @api_call
-def ui(*, port: Annotated[int, Field(ge=1, le=65_535)] = 5_000) -> MlflowPages:
-    """Serve the recorded runs in MLflow's pages, to this machine only, until `stop()` or the end of this process."""
+def ui(*, port: Annotated[int, Field(ge=1, le=65535), Flag("On this machine only.")] = 5_000) -> MlflowPages:
+    """Browse the recorded runs in MLflow.
+
+    The pages are served to this machine only, until `stop()` or the end of this process.
+    """
     uri = tracking_uri()
     if uri.startswith(("http://", "https://")):
         return MlflowPages(url=uri)

@@ -3,18 +3,34 @@
 Times are seconds since 1970, UTC. Rows of measurements, and lengths counted in them, are ticks of the planet.
 """
 
-from freddie_core.contracts.augmentations import Augmentation, Draw, Replay
+from freddie_core.catalogue import Catalogue, Crossing
 from freddie_core.contracts.datasets import Dataset, FileFacts, Request, Source, TableFiles
 from freddie_core.contracts.layouts import Layout, find_columns
-from freddie_core.contracts.list_formats import ListFormat, Table
-from freddie_core.contracts.lists import Crossing, EdgeList, PassageList, RegionList
+from freddie_core.contracts.list_formats import EdgeList, ListFormat, PassageList, RegionList, Table
 from freddie_core.contracts.missions import Archive, ShippedModel, Terminal
-from freddie_core.contracts.networks import Architecture, Feature, Framing, Windows
+from freddie_core.contracts.networks import (
+    Architecture,
+    Augmentation,
+    Decoder,
+    Decoding,
+    Draw,
+    Feature,
+    Framing,
+    Head,
+    Loss,
+    Replay,
+    Windows,
+)
 from freddie_core.contracts.options import Choice, Option, Range
-from freddie_core.contracts.outputs import Decoder, Decoding, Head, Loss
-from freddie_core.contracts.planets import (
+from freddie_core.contracts.progress import Progress
+from freddie_core.contracts.series import Series
+from freddie_core.contracts.strategies import EMBEDDING_STRIDE, Acquisition, Pool, Schedule, Searcher
+from freddie_core.contracts.viterbi import best_path
+from freddie_core.outputs import whole_file
+from freddie_core.planet import (
     BowShock,
     Dipole,
+    Flow,
     Frame,
     FrameName,
     Magnetopause,
@@ -22,13 +38,7 @@ from freddie_core.contracts.planets import (
     SolarOrbit,
     eccentric_anomaly,
 )
-from freddie_core.contracts.progress import Progress
-from freddie_core.contracts.regions import UNKNOWN, Region, runs, true_runs
-from freddie_core.contracts.searchers import Searcher
-from freddie_core.contracts.series import Series
-from freddie_core.contracts.strategies import EMBEDDING_STRIDE, Acquisition, Pool, Schedule
-from freddie_core.contracts.viterbi import best_path
-from freddie_core.contracts.whole_files import whole_file
+from freddie_core.regions import UNKNOWN, Region, runs, true_runs
 
 __all__ = [
     "EMBEDDING_STRIDE",
@@ -38,6 +48,7 @@ __all__ = [
     "Archive",
     "Augmentation",
     "BowShock",
+    "Catalogue",
     "Choice",
     "Crossing",
     "Dataset",
@@ -48,6 +59,7 @@ __all__ = [
     "EdgeList",
     "Feature",
     "FileFacts",
+    "Flow",
     "Frame",
     "FrameName",
     "Framing",

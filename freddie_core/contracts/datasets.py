@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from freddie_core.catalogue import Catalogue
 from freddie_core.contracts.layouts import Layout
-from freddie_core.contracts.lists import RegionList
-from freddie_core.contracts.planets import Planet
+from freddie_core.contracts.list_formats import RegionList
 from freddie_core.contracts.series import Series
+from freddie_core.planet import Planet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +41,7 @@ class Source:
     """
 
     name: str
-    load: Callable[[], Iterable[Series | RegionList]]
+    load: Callable[[], Iterable[Series | RegionList | Catalogue]]
     one_orbit: bool = False
     rank: int = 0
     small: bool = False

@@ -21,6 +21,10 @@ class Layout:
     """Whether the format itself sets the units, whatever the user says of other files."""
     likely_frame: str = ""
     """Where such a table may well not be in the planet's frame: it is read only once its frame is named."""
+    titles: tuple[str, ...] = ()
+    """For a table of measurements with no header, one that would describe it, like `x (km)`; `columns` may be empty."""
+    time_columns: tuple[int, ...] = ()
+    """Where rows may have no time: words below the header are units only if one stands in one of these columns."""
 
 
 @lru_cache(1_024)

@@ -1,9 +1,9 @@
 """What else a mission's plugin may bring."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any, Protocol
@@ -25,16 +25,18 @@ class ShippedModel:
 
 @dataclass(frozen=True, kw_only=True)
 class Archive:
-    """A web server with a text table for each day, for `download`."""
+    """Where `download` finds a spacecraft's data: on a HAPI server, or on a web server with a text table a day."""
 
     name: str
     mission: str
     url: str
-    first_day: date
-    last_day: date
-    path: Callable[[date, bool], str]
-    """Where a day lies below `url`; the second argument asks for every sample, not means."""
-    first_row: re.Pattern[bytes]
+    hapi: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The parameters to get of each HAPI dataset. The first dataset has the field."""
+    first_day: date = date.min
+    last_day: date = date.max
+    path: Callable[[date, bool], str] = lambda day, full_cadence: f"{day}.txt"
+    """Where a day's table lies below `url`; the second argument asks for every sample, not means."""
+    first_row: re.Pattern[bytes] = re.compile(rb"\s*[^<\s]")
     """How a table begins, which tells it from an error page."""
     default: bool = False
 

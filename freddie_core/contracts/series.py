@@ -7,9 +7,11 @@ import numpy as np
 
 Channels = tuple[str, ...]
 
-MEASURED = ("x", "y", "z", "bx", "by", "bz")
+MEASURED: Channels = ("x", "y", "z", "bx", "by", "bz")
 SPREAD = ("dbx", "dby", "dbz")
 """The field's standard deviation within a tick."""
+PLASMA = ("density", "speed")
+"""Of the ions, in cm^-3 and km/s."""
 CADENCE = "cadence"
 """Of interpolated data, the ticks between its real samples. Where it is absent or NaN, every tick has one."""
 POSITION, FIELD = slice(0, 3), slice(3, 6)
@@ -17,10 +19,10 @@ POSITION, FIELD = slice(0, 3), slice(3, 6)
 
 @dataclass(frozen=True)
 class Series:
-    """`time`: rising whole seconds since 1970, UTC. `values`: float32 [n, channels]; NaN marks a missing value.
+    """`time`: rising seconds since 1970, UTC. `values`: float32 [n, channels]; NaN marks a missing value.
 
-    The channels are x, y, z (km) and bx, by, bz (nT) in the planet's frame; perhaps dbx, dby, dbz; and any
-    others, such as density. If there are others, `channels` names them all.
+    The channels are x, y, z (km) and bx, by, bz (nT) in the planet's frame, with NaN for no position; perhaps
+    dbx, dby, dbz; and any others, such as density. If there are others, `channels` names them all.
     """
 
     time: np.ndarray
@@ -30,7 +32,7 @@ class Series:
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or len(self.values) != len(self.time):
             raise ValueError(f"values must be [{len(self.time)}, channels], not {list(self.values.shape)}")
-        if (np.diff(self.time) <= 0).any():
+        if (self.time[1:] <= self.time[:-1]).any():
             raise ValueError("times must rise")
         object.__setattr__(self, "channels", channels_of(self.values.shape[1], self.channels))
 
@@ -68,5 +70,10 @@ def norm(vectors: np.ndarray) -> np.ndarray:
 
 @np.errstate(over="ignore", invalid="ignore")
 def is_measured(values: np.ndarray) -> np.ndarray:
-    """Which rows have a position and a field."""
-    return np.isfinite(sum(values[:, : len(MEASURED)].T))
+    """Which rows have a field."""
+    return np.isfinite(values[:, 3] + values[:, 4] + values[:, 5])
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def has_position(values: np.ndarray) -> np.ndarray:
+    return np.isfinite(values[:, 0] + values[:, 1] + values[:, 2])

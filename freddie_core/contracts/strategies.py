@@ -1,4 +1,4 @@
-"""What chooses the orbits or crossings to label, and how many."""
+"""What chooses the orbits or crossings to label, and how many; and what proposes the settings of a search."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from freddie_core.contracts.options import Configurable
+from freddie_core.contracts.options import Configurable, Point
 
 if TYPE_CHECKING:
     import numpy as np
@@ -101,3 +101,22 @@ class Schedule(Configurable):
     """
 
     increment: Callable[..., int]
+
+
+class Proposer(Protocol):
+    def ask(self) -> Point:
+        """A value for each name of the space. It may be asked again before it is told the score."""
+
+    def tell(self, point: Point, score: float) -> None:
+        """Higher is better. The point lies in the space, but need not be one that it gave."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Searcher(Configurable):
+    """`start(space, seed)` gives an object with `ask()` and `tell(point, score)`, one for each architecture.
+
+    `space` has a `Range` or `Choice` for each name. Nothing need be saved: a resumed search asks and tells again.
+    """
+
+    start: Callable[..., Proposer]
+    default: bool = False

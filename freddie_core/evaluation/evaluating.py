@@ -1,147 +1,237 @@
-"""The whole evaluation of a model, or of anybody's list, on a store's orbits."""
+"""A model, or anybody's list, against the labels of a store's orbits."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import BaseModel
 
-from freddie_core.contracts.clock import iso
-from freddie_core.contracts.lists import EdgeList, RegionList
+from freddie_core.catalogue import Catalogue, Stay, stays_of
 from freddie_core.contracts.progress import Progress, counted, silent
-from freddie_core.contracts.regions import UNKNOWN, common_spans
-from freddie_core.data.labelling import label_orbit
-from freddie_core.data.store import Orbit, Store
-from freddie_core.detection.detector import Detection, detect
 from freddie_core.errors import InputError
-from freddie_core.evaluation.scoring import OrbitScore, Scores, detect_and_score, pooled, score_intervals, score_orbit
-from freddie_core.evaluation.seconds import ConfusionMatrices, Curve, Curves, second_scores
-from freddie_core.evaluation.windows import WindowScorer, WindowScores
-from freddie_core.learning.confusion import CLASSES
+from freddie_core.labelling import label_orbit
+from freddie_core.regions import UNKNOWN, Region
+from freddie_core.scores import CLASSES, OrbitScore, SecondScores, confusion, pooled, score_orbit, second_scores
+from freddie_core.store import Orbit, Store
 
 if TYPE_CHECKING:
-    from freddie_core.learning.model import Model
+    from freddie_core.model.detection import Detection
+    from freddie_core.model.model import Model
+    from freddie_core.model.stitching import OnWindows, WindowPredictions
 
 log = logging.getLogger(__name__)
 
-
-class OrbitRow(BaseModel):
-    start: str
-    macro_f1: float | None
-    ordered: bool
-    trained_on: bool = False
+_BINS, _BINS_OF_CHANGES = 200, 2_000
 
 
-class EvaluationScores(Scores):
-    orbits: int
-    orbits_trained_on: int
-    unseen_macro_f1: float | None = None
-    """On the other orbits, if the model was trained on some."""
-    seconds: int
-    intervals: dict[str, tuple[float, float]]
-    confusion: ConfusionMatrices
-    curves: dict[str, Curve]
-    windows: WindowScores | None
-    by_orbit: list[OrbitRow]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Evaluation:
-    orbits: list[OrbitScore]
-    curves: dict[str, Curve]
-    detect: Callable[[Orbit], Detection]
-    """Gives the prediction of an orbit again; those of a whole mission would not fit in memory."""
+    """`curves` and `windows` are of the orbits that count."""
+
+    name: str
+    orbits: list[OrbitScore] = field(default_factory=list)
+    predicted: list[list[Stay]] = field(default_factory=list)
+    curves: Curves = field(default_factory=lambda: Curves())
     windows: WindowScores | None = None
     trained_on: frozenset[int] = frozenset()
     """The starts of the orbits that were in the model's training data."""
 
-    def scores(self) -> EvaluationScores:
-        seconds = np.sum([orbit.confusion * orbit.tick for orbit in self.orbits], axis=0)
-        unseen = [orbit for orbit in self.orbits if orbit.start not in self.trained_on]
-        return EvaluationScores(
-            **dict(pooled(self.orbits)),
-            orbits=len(self.orbits),
-            orbits_trained_on=len(self.trained_on),
-            unseen_macro_f1=pooled(unseen).macro_f1 if unseen and self.trained_on else None,
-            seconds=int(seconds.sum()),
-            intervals=score_intervals(self.orbits),
-            confusion=ConfusionMatrices.of(seconds),
-            curves=self.curves,
-            windows=self.windows,
-            by_orbit=[
-                OrbitRow(
-                    start=iso(orbit.start * orbit.tick),
-                    macro_f1=second_scores(orbit.confusion).macro_f1,
-                    ordered=orbit.ordered,
-                    trained_on=orbit.start in self.trained_on,
-                )
-                for orbit in self.orbits
-            ],
-        )
+    def add(self, store: Store, orbit: Orbit, regions: np.ndarray) -> None:
+        tick = store.contents.tick
+        self.orbits.append(score_orbit(orbit.start, store.labels_of(orbit), regions, tick))
+        self.predicted.append(stays_of(regions, int(orbit.start * tick), tick))
 
 
-def evaluate_model(
-    model: Model,
+def evaluate_models(
+    models: Sequence[Model],
     store: Store,
     orbits: Sequence[Orbit],
     decoder: str | None = None,
     hop: int | None = None,
     progress: Progress = silent,
-) -> Evaluation:
-    """`hop` is in ticks."""
-    model.require_channels(store.contents.channels, str(store.path))
-    if seen := frozenset(orbit.start for orbit in orbits_trained_on(model, store, orbits)):
-        log.warning("the model was trained on %d of these %d orbits, which flatters it", len(seen), len(orbits))
-    scores, curves, windows = [], Curves(), WindowScorer(model, hop)
-    for orbit in counted(orbits, "Scoring", progress):
-        labels = store.labels_of(orbit)
-        detection, score = detect_and_score(model, store, orbit, decoder, hop, partial(windows.add, labels))
-        scores.append(score)
-        curves.add(labels, detection.probabilities)
-    return Evaluation(
-        scores, curves.points(), lambda o: detect(model, store.stretch(o), decoder, hop), windows.scores(), seen
-    )
+) -> tuple[list[Evaluation], set[int]]:
+    """And the starts of the orbits that count: those that no model was trained on, or all if there are none such.
+
+    `hop` is in ticks.
+    """
+    starts, evaluations = {orbit.start for orbit in orbits}, []
+    for model in models:
+        model.require_channels(store.channels_present, str(store.path))
+        seen = starts - {orbit.start for orbit in model.unseen(store, orbits)}
+        evaluations.append(Evaluation(model.title, trained_on=frozenset(seen)))
+    counting = starts.difference(*(evaluation.trained_on for evaluation in evaluations)) or starts
+    for model, evaluation in zip(models, evaluations, strict=True):
+        windows = WindowScorer(model, hop)
+        for orbit in counted(orbits, "Scoring", progress):
+            labels, counts = store.labels_of(orbit), orbit.start in counting
+            detection = _detected(model, store, orbit, decoder, hop, partial(windows.add, labels) if counts else None)
+            evaluation.add(store, orbit, detection.regions)
+            if counts:
+                evaluation.curves.add(labels, detection.probabilities)
+        evaluation.windows = windows.scores()
+    return evaluations, counting
 
 
-def orbits_trained_on(model: Model, store: Store, orbits: Sequence[Orbit]) -> list[Orbit]:
-    card = model.card
-    # Simulated orbits have the same dates as real ones. A model that has met both kinds is marked as simulated,
-    # so its latest training counts too.
-    kinds = (card.simulated, card.training.get("simulated"))
-    same_kind = store.contents.simulated in kinds or card.training.get("data") == store.fingerprint
-    if card.planet != store.contents.planet or not same_kind:
-        return []
-    trained, tick = list(card.trained_on), store.planet.tick
-
-    def was_seen(orbit: Orbit) -> bool:
-        start, stop = orbit.start * tick, orbit.stop * tick
-        # Orbits from different sources are cut some minutes apart; that much overlap is no leak.
-        return sum(b - a for a, b in common_spans([(start, stop)], trained)) > (stop - start) / 20
-
-    return list(filter(was_seen, orbits))
-
-
-def evaluate_lists(
-    predictions: Sequence[RegionList | EdgeList], name: str, store: Store, orbits: Sequence[Orbit]
-) -> Evaluation:
-    def listed(orbit: Orbit) -> Detection:
-        regions = label_orbit(predictions, store.stretch(orbit), store.planet)
-        return Detection(orbit.start, orbit.stop, store.stretch(orbit), np.zeros((len(regions), 0)), regions)
-
-    scores, curves, covered = [], Curves(), 0
+def evaluate_list(catalogues: Sequence[Catalogue], name: str, store: Store, orbits: Sequence[Orbit]) -> Evaluation:
+    evaluation, covered = Evaluation(name), 0
     for orbit in orbits:
-        labels = store.labels_of(orbit)
-        predicted = listed(orbit).regions
-        scores.append(score_orbit(orbit.start, labels, predicted, store.planet.tick))
-        curves.add(labels, np.eye(CLASSES + 1, CLASSES, dtype=np.float32)[predicted])
+        predicted = label_orbit(catalogues, store.stretch(orbit), store.planet)
+        evaluation.add(store, orbit, predicted)
+        evaluation.curves.add(store.labels_of(orbit), np.eye(CLASSES + 1, CLASSES, dtype=np.float32)[predicted])
         covered += bool((predicted != UNKNOWN).any())
     if not covered:
         raise InputError(f"{name}: overlaps none of the {len(orbits)} orbits to be scored")
     if covered < len(orbits):
         log.warning("%s says nothing of %d orbits, whose seconds count as wrong", name, len(orbits) - covered)
-    return Evaluation(scores, curves.points(), listed)
+    return evaluation
+
+
+def detect_and_score(
+    model: Model, store: Store, orbit: Orbit, decoder: str | None = None
+) -> tuple[Detection, OrbitScore]:
+    detection = _detected(model, store, orbit, decoder)
+    return detection, score_orbit(orbit.start, store.labels_of(orbit), detection.regions, store.planet.tick)
+
+
+def quick_scores(model: Model, store: Store, orbits: Sequence[Orbit]) -> dict[str, float]:
+    """The pooled scores alone, for choosing between models."""
+    return pooled([detect_and_score(model, store, orbit)[1] for orbit in orbits]).numbers()
+
+
+def _detected(
+    model: Model,
+    store: Store,
+    orbit: Orbit,
+    decoder: str | None,
+    hop: int | None = None,
+    on_windows: OnWindows | None = None,
+) -> Detection:
+    return model.annotate(store.stretch(orbit), hop, on_windows).decode(decoder)
+
+
+class Curve(BaseModel):
+    """Precision against recall, as the threshold falls."""
+
+    threshold: list[float]
+    precision: list[float]
+    recall: list[float]
+    average_precision: float
+
+
+class ChanceHistogram:
+    """How often each chance was given to something that was so, and that was not. Its memory stays fixed."""
+
+    def __init__(self, bins: int = _BINS) -> None:
+        self._bins, self._counts = bins, np.zeros((2, bins), np.int64)
+
+    def add(self, was_so: np.ndarray, chances: np.ndarray) -> None:
+        bins = np.minimum(np.nan_to_num(chances) * self._bins, self._bins - 1).astype(np.int64)
+        self._counts += np.bincount(was_so * self._bins + bins, minlength=2 * self._bins).reshape(2, -1)
+
+    @property
+    def share_that_was_so(self) -> float:
+        return float(self._counts[1].sum() / max(self._counts.sum(), 1))
+
+    def curve(self) -> Curve | None:
+        if not self._counts[1].any():
+            return None
+        used = self._counts.sum(0)[::-1] > 0
+        wrong, right = self._counts[:, ::-1].cumsum(1)[:, used]
+        precision, recall = right / (right + wrong), right / right[-1]
+        return Curve(
+            threshold=(np.arange(self._bins)[::-1] / self._bins)[used].tolist(),
+            precision=precision.round(5).tolist(),
+            recall=recall.round(5).tolist(),
+            average_precision=float(np.diff(recall, prepend=0) @ precision),
+        )
+
+
+class Curves:
+    """A curve for each class."""
+
+    def __init__(self) -> None:
+        self._histograms = {region: ChanceHistogram() for region in Region}
+
+    def add(self, true: np.ndarray, probabilities: np.ndarray) -> None:
+        scored = true != UNKNOWN
+        for region, histogram in self._histograms.items():
+            histogram.add(true[scored] == region, probabilities[scored, region])
+
+    def points(self) -> dict[str, Curve]:
+        return {region.name: curve for region, chances in self._histograms.items() if (curve := chances.curve())}
+
+
+class ChangeScores(BaseModel):
+    """Of foreseeing a change of region within `horizon` seconds. By chance, the average precision is `share`."""
+
+    horizon: int
+    share: float
+    average_precision: float
+
+
+class WindowScores(BaseModel):
+    """`future_unchanged` scores the model's own present region, repeated through the future."""
+
+    hop: int
+    all: SecondScores
+    past: SecondScores
+    present: SecondScores | None
+    future: SecondScores | None
+    future_unchanged: SecondScores | None
+    change: ChangeScores | None
+
+
+class WindowScorer:
+    """The thesis's protocol, every step of every window pooled; and what a model foresees beyond its window."""
+
+    def __init__(self, model: Model, hop: int | None) -> None:
+        self._framing, self._horizon = model.card.framing, model.head.horizon
+        self._hop, self._tick = hop or self._framing.hop, model.planet.tick
+        self._past, self._present, self._future, self._unchanged = np.zeros((4, CLASSES, CLASSES + 1), np.int64)
+        self._changes = ChanceHistogram(_BINS_OF_CHANGES)
+
+    def add(self, labels: np.ndarray, answers: WindowPredictions) -> None:
+        """`labels` are those of the stretch that the windows were cut from."""
+        window, predicted = self._framing.window, answers.probabilities.argmax(1)
+        rows = answers.firsts[:, None] + np.arange(window + self._horizon)
+        inside = (rows >= 0) & (rows < len(labels))
+        if not self._framing.padded:
+            inside &= inside.all(1, keepdims=True)
+        true = np.where(inside, labels.take(rows, mode="clip"), UNKNOWN)
+        self._past += confusion(true[:, :window], predicted[:, :window])
+        self._present += confusion(true[:, window - 1], predicted[:, window - 1])
+        if predicted.shape[1] > window:
+            self._future += confusion(true[:, window:], predicted[:, window:])
+            self._unchanged += confusion(true[:, window:], predicted[:, [window - 1] * self._horizon])
+        if answers.change is not None:
+            coming = true[:, window - 1 :]
+            known, changes = (coming != UNKNOWN).all(1), (coming != coming[:, :1]).any(1)
+            self._changes.add(changes[known], answers.change[known])
+
+    def scores(self) -> WindowScores:
+        def if_any(counts: np.ndarray) -> SecondScores | None:
+            return second_scores(counts) if counts.any() else None
+
+        return WindowScores(
+            hop=round(self._hop * self._tick),
+            all=second_scores(self._past + self._future),
+            past=second_scores(self._past),
+            present=if_any(self._present) if self._horizon else None,
+            future=if_any(self._future),
+            future_unchanged=if_any(self._unchanged),
+            change=self._change_scores(),
+        )
+
+    def _change_scores(self) -> ChangeScores | None:
+        if not (curve := self._changes.curve()):
+            return None
+        return ChangeScores(
+            horizon=round(self._horizon * self._tick),
+            share=self._changes.share_that_was_so,
+            average_precision=curve.average_precision,
+        )

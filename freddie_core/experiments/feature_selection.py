@@ -7,15 +7,14 @@ from pydantic import Field, NonNegativeFloat
 from freddie_core import registry
 from freddie_core.contracts.progress import Progress, silent
 from freddie_core.contracts.series import spoken
-from freddie_core.data.store import Store
 from freddie_core.errors import FreddieError, InputError
 from freddie_core.experiments.fitting import FittingExperiment, FittingJob, FittingTrial, best_of
-from freddie_core.experiments.scheduling import scheduler
-from freddie_core.experiments.scheduling.cluster import Cluster
-from freddie_core.experiments.selection_result import CandidateRow, SelectionResult
-from freddie_core.experiments.tracking import Tracker
-from freddie_core.learning.settings import TrainingSettings, plugins_needed
-from freddie_core.run_folder import Run
+from freddie_core.experiments.mlflow_mirror import Tracker
+from freddie_core.experiments.results import CandidateRow, SelectionResult
+from freddie_core.experiments.scheduling import Cluster, scheduler
+from freddie_core.model.settings import TrainingSettings, plugins_needed
+from freddie_core.run import Run
+from freddie_core.store import Store
 from freddie_core.validation import Frozen, validated
 
 TRIAL_DEFAULTS = {"arch": "mlp", "steps": 1_500, "checks": 2}
@@ -86,7 +85,7 @@ class _Selection(FittingExperiment):
 def select_features(
     run: Run, store: Store, tracker: Tracker, cluster: Cluster, progress: Progress = silent
 ) -> SelectionResult:
-    settings = SelectionSettings.model_validate(run.record.settings)
+    settings = SelectionSettings.model_validate(run.request.settings)
     needed = plugins_needed(settings.training.model_copy(update={"features": settings.start + settings.candidates}))
     with scheduler(run, store, cluster, len(settings.candidates), needed) as ray:
         selection = _Selection(run, tracker, progress, settings)

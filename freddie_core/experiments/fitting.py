@@ -7,16 +7,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from freddie_core.data.store import Orbit, Store
-from freddie_core.evaluation.scoring import detect_and_score, pooled
-from freddie_core.experiments.experiment import Experiment, Trial
-from freddie_core.experiments.trial_row import TrialRow
-from freddie_core.experiments.trials import CHECKPOINT_FILE, Rung, TrialEvent, TrialKind
-from freddie_core.learning.check import Check
-from freddie_core.learning.flops import flops_a_window
-from freddie_core.learning.model_file import save_model
-from freddie_core.learning.settings import TrainingSettings
-from freddie_core.learning.training import fit, new_model
+from freddie_core.evaluation.evaluating import detect_and_score
+from freddie_core.experiments.results import TrialRow
+from freddie_core.experiments.trials import CHECKPOINT_FILE, Experiment, Rung, Trial, TrialEvent, TrialKind
+from freddie_core.model.budget import Check
+from freddie_core.model.model_file import save_model
+from freddie_core.model.settings import TrainingSettings
+from freddie_core.model.training import fit, flops_a_window, new_model
+from freddie_core.scores import pooled
+from freddie_core.store import Orbit, Store
 from freddie_core.validation import Frozen
 
 MODEL_FILE = "model.safetensors"
@@ -35,6 +34,7 @@ class FinalScores(BaseModel):
     """By the start of each orbit."""
     resumed_at: int
     seconds_an_orbit: float
+    converged: bool | None = None
 
 
 class FittingEvent(TrialEvent):
@@ -93,6 +93,7 @@ def fit_and_score(store: Store, job: FittingJob, folder: Path, report: Callable[
         confusions={orbit.start: orbit.confusion.tolist() for orbit in orbits},
         resumed_at=outcome.resumed_at,
         seconds_an_orbit=each,
+        converged=outcome.converged,
     )
     report(event(outcome.steps, outcome.seconds, time=time.time(), final=final))
 

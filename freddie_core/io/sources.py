@@ -1,30 +1,63 @@
 """The files under a path: in folders, compressed, or inside archives, all read where they lie."""
 
+import bz2
 import gzip
 import io
+import logging
+import lzma
 import os
 import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NoReturn
 
 from freddie_core.errors import InputError, first_line
 
+log = logging.getLogger(__name__)
+
+_MOST_OF_A_KIND = 10  # notes
 # Real tables shrink to between a third and a tenth.
 MOST_EXPANSION = 100
 ALWAYS_ALLOWED = 256 * 2**20
-_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz")
-_READ_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError, RuntimeError)
+LARGEST_WHOLE_TABLE = 64 * 2**20  # bytes; the published lists have 2 MB
+_LARGEST_LABEL = 2**20
+_PACKED: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_TAR_ENDINGS = (".tar", ".tgz", ".tbz2", *(f".tar{ending}" for ending in _PACKED))
+_READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, RuntimeError)
 
 
 class OtherKindOfFile(InputError):
     """It is not what was looked for, rather than a faulty one of those."""
+
+
+class PassedOver(InputError):
+    """It is not needed, so that leaving it out is no fault."""
+
+
+class Notes:
+    """Of which a whole mission's files would otherwise give thousands.
+
+    They wait until the reading is done, since files may be tried for several planets and time scales.
+    """
+
+    def __init__(self) -> None:
+        self._given: dict[str, list[str]] = defaultdict(list)
+
+    def give(self, kind: str, text: str, most: int = _MOST_OF_A_KIND) -> None:
+        if len(given := self._given[kind]) < most and text not in given:
+            given.append(text + " (further such notes are left out)" * (len(given) + 1 == _MOST_OF_A_KIND))
+
+    def log(self) -> None:
+        for given in self._given.values():
+            for text in sorted(given):
+                log.warning("%s", text)
 
 
 def expansion_limit(packed_size: int) -> int:
@@ -45,20 +78,26 @@ class InputFile:
     named: bool = True
     """Whether the user named this very file, and not a folder or an archive that holds it."""
     compressed: bool = True
-    """False once a name that ends in `.gz` stands for bytes that are already unpacked."""
+    """False once a name that ends in `.gz` or the like stands for bytes that are already unpacked."""
     in_archive: bool = True
+    beside: Callable[[str], bytes | None] = lambda name: None
+    """The contents of a small file in the same folder, such as a label, by its name in lower case."""
 
     @classmethod
     def at(cls, path: Path, named: bool = True) -> "InputFile":
         if named and not path.is_file():
             raise InputError(f"{path}: {'is not a file' if path.exists() else 'no such file'}")
         size = path.stat().st_size if path.exists() else 0
-        return cls(str(path), lambda: path.open("rb"), size, named, in_archive=False)
+        return cls(str(path), lambda: path.open("rb"), size, named, in_archive=False, beside=partial(_beside, path))
 
     @property
     def basename(self) -> str:
-        """In lower case, without any `.gz`."""
-        return Path(self.name).name.lower().removesuffix(".gz")
+        """In lower case, without any `.gz` or the like."""
+        return Path(self.name).name.lower().removesuffix(self._packing)
+
+    @property
+    def _packing(self) -> str:
+        return next((ending for ending in _PACKED if self.name.lower().endswith(ending)), "")
 
     @property
     def suffix(self) -> str:
@@ -68,9 +107,7 @@ class InputFile:
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with self.opener() as stream:
-                packed = self.compressed and self.name.lower().endswith(".gz")
-                unpacked: Any = gzip.GzipFile(fileobj=stream) if packed else stream
-                yield unpacked
+                yield _PACKED[self._packing](stream) if self.compressed and self._packing else stream
         except _READ_ERRORS as error:
             raise _unreadable(self.name, error) from error
 
@@ -94,7 +131,7 @@ class InputFile:
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
         """For a library that needs a file of its own. What is packed is copied to a temporary one."""
-        if not self.in_archive and not self.name.lower().endswith(".gz"):
+        if not self.in_archive and not self._packing:
             yield Path(self.name)
             return
         with tempfile.TemporaryDirectory() as folder:
@@ -150,6 +187,27 @@ def files_on_disk(path: Path, seen: set[Path]) -> Iterator[Path]:
             yield from files_on_disk(child, seen)
 
 
+def _beside(path: Path, name: str) -> bytes | None:
+    names = _names_in(folder := path.parent, folder.stat().st_mtime_ns)
+    found = folder / own if (own := names.get(name) or names.get(f"{name}.gz")) else None
+    is_small = found and found.is_file() and found.stat().st_size <= _LARGEST_LABEL
+    return InputFile.at(found).read(LARGEST_WHOLE_TABLE) if found and is_small else None
+
+
+@lru_cache(4)
+def _names_in(folder: Path, changed: int) -> dict[str, str]:
+    """By their lower case, since archives write names in either."""
+    try:
+        return {child.name.lower(): child.name for child in folder.iterdir()}
+    except PermissionError:
+        return {}
+
+
+def _in_archive(members: Mapping[str, Callable[[], bytes]], member: str, name: str) -> bytes | None:
+    read = members.get(str(PurePosixPath(member.lower()).parent / name))
+    return read() if read else None
+
+
 def _is_hidden(name: str) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in PurePosixPath(name).parts)
 
@@ -159,20 +217,29 @@ def _zip_members(path: Path) -> Iterator[InputFile]:
         members = sorted(archive.infolist(), key=lambda member: member.filename)
         if sum(member.file_size for member in members) > expansion_limit(path.stat().st_size):
             raise too_expanded(str(path))
+        small = {m.filename.lower(): partial(archive.read, m) for m in members if m.file_size <= _LARGEST_LABEL}
         for member in members:
             if not member.is_dir() and not _is_hidden(member.filename):
-                yield InputFile(f"{path}/{member.filename}", partial(archive.open, member), member.file_size, False)
+                opener, beside = partial(archive.open, member), partial(_in_archive, small, member.filename)
+                yield InputFile(f"{path}/{member.filename}", opener, member.file_size, False, beside=beside)
 
 
 def _tar_members(path: Path) -> Iterator[InputFile]:
     limit = expansion_limit(path.stat().st_size)
+    labels: dict[str, Callable[[], bytes]] = {}
     with tarfile.open(path) as archive:
         for member in archive:
             if member.offset_data + member.size > limit:
                 raise too_expanded(str(path))
             if member.isfile() and not _is_hidden(member.name):
                 opener: Any = partial(archive.extractfile, member)
-                yield InputFile(f"{path}/{member.name}", opener, member.size, False)
+                beside = partial(_in_archive, labels, member.name)
+                file = InputFile(f"{path}/{member.name}", opener, member.size, False, beside=beside)
+                if file.suffix in (".lbl", ".xml", ".fmt") and member.size <= _LARGEST_LABEL:
+                    # Only one that comes before its table can serve it.
+                    file = file.in_memory(LARGEST_WHOLE_TABLE)
+                    labels[str(PurePosixPath(member.name.lower()))] = partial(file.read, LARGEST_WHOLE_TABLE)
+                yield file
         # gzip checks its checksum only at the very end, which tarfile stops short of.
         stream: Any = archive.fileobj
         stream.read(2**20)

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_ndtr
 
-from freddie_core.contracts.planets import BowShock, Magnetopause
+from freddie_core.planet import BowShock, Magnetopause
 
 Surface = Magnetopause | BowShock
 STANDOFF, SHAPE, SUN_EXPONENT, LOG_SCATTER = range(4)
@@ -25,6 +25,11 @@ class Points(NamedTuple):
     """In semi-major axes."""
     orbit: np.ndarray
     """Any number that the points of one orbit share."""
+
+    @property
+    def angle(self) -> np.ndarray:
+        """Degrees from the nose."""
+        return np.degrees(np.arctan2(self.across, self.x))
 
     def where(self, kept: np.ndarray) -> "Points":
         return Points(*(column[kept] for column in self))
@@ -76,6 +81,9 @@ class Objective(ABC):
     def on_boundary(self, parameters: np.ndarray) -> np.ndarray:
         """Which points tell where the boundary is."""
 
+    def where(self, kept: np.ndarray) -> Self:
+        return replace(self, points=self.points.where(kept))
+
     def log_standoff(self, parameters: np.ndarray) -> np.ndarray:
         """Of the fitted boundary, at each point's distance from the Sun."""
         return parameters[STANDOFF] + parameters[SUN_EXPONENT] * np.log(self.points.sun_distance)
@@ -119,6 +127,9 @@ class SidesFit(Objective):
     """A probit fit of which points were `outside`: the stand-off is taken to be log-normal about the fit."""
 
     outside: np.ndarray
+
+    def where(self, kept: np.ndarray) -> Self:
+        return replace(self, points=self.points.where(kept), outside=self.outside[kept])
 
     def first_guess(self) -> np.ndarray:
         return np.array([np.log(self.mean.standoff), shape_of(self.mean), 0.0, np.log(0.15)])

@@ -1,51 +1,71 @@
-"""One set of measurements and its decisions, open for any number of tabs."""
+"""One set of measurements and its decisions, open for any number of tabs and for the model."""
 
-import logging
-import secrets
+import getpass
 import threading
-from bisect import bisect_left
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from operator import attrgetter
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
-import numpy as np
-import polars as pl
 from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, FiniteFloat
 
-from freddie_core.contracts.lists import RegionList
-from freddie_core.contracts.regions import Region
+from freddie_core.catalogue import Span
 from freddie_core.errors import FreddieError, InputError
-from freddie_core.learning.model import Model
-from freddie_core.reporting.tables import printable
-from freddie_core.reviewing.actions import Action, Edit, OnEntry, Retrace
-from freddie_core.reviewing.curves import WIDEST_PROBABILITIES, Probabilities
-from freddie_core.reviewing.decisions import FILE, Change, DecisionFile
-from freddie_core.reviewing.editing import Editor
-from freddie_core.reviewing.entries import CONFIRMED, Entry
-from freddie_core.reviewing.export import Written, catalogue_of, write_catalogue
+from freddie_core.regions import merge_spans
+from freddie_core.reviewing.decisions import FILE, Author, DecisionFile, Step
+from freddie_core.reviewing.editing import Edit, Editor, OnEntry, Retrace
+from freddie_core.reviewing.entries import Change, Entry
 from freddie_core.reviewing.lineup import Lineup
-from freddie_core.reviewing.sequence import Conflict, reviewed_regions, reviewed_spans
-from freddie_core.reviewing.track import Track
+from freddie_core.reviewing.track import Probabilities, Track
 
-log = logging.getLogger(__name__)
-_OPEN_REGIONS = [Region.IMF, Region.MSh, Region.MSp]
+if TYPE_CHECKING:
+    from freddie_core.model.model import Model
+
+_TAB_GONE_AFTER = 150  # seconds; a browser wakes a hidden tab only once a minute
 
 
 class Outdated(FreddieError):
     """The tab has not shown the latest state of what it wants to change."""
 
 
+class Visit(BaseModel):
+    """What a tab says of itself with each request."""
+
+    id: Annotated[str, Field(min_length=1, max_length=40)]
+    request: int
+    """It counts up."""
+    revision: int | None = None
+    """The latest that it has shown."""
+    views: list[tuple[FiniteFloat, FiniteFloat]] = []
+    """What is on its screen, or is about to be."""
+
+
+@dataclass
+class Tab:
+    visit: Visit
+    opened: int
+    """The review's revision then."""
+    seen_at: float = 0
+    stored: int = 0
+    """The request of its last decision that was stored."""
+    revisions: list[int] = field(default_factory=list)
+    """Those that its decisions made."""
+
+
 class OpenReview:
     """Hold `lock` to read or change the entries."""
 
-    def __init__(self, folder: Path, track: Track) -> None:
-        self.id, self.folder, self.track = secrets.token_hex(4), folder, track
+    def __init__(self, folder: Path, track: Track, model: "Model", person: str | None) -> None:
+        self.folder, self.track, self.person = folder, track, person or _login_name()
+        self.probabilities = Probabilities(model, track)
+        """Of the model that proposes now."""
         self.lock = threading.RLock()
-        self.model: Model | None = None
-        self.probabilities: Probabilities | None = None
-        self._lineup, self._lineup_revision = Lineup(track), 0
-        self._catalogue, self._closed = (-1, pl.DataFrame()), False
+        self.decisions = 0
+        """How many were made since it was opened."""
+        self._tabs: dict[str, Tab] = {}
         with ExitStack() as opened:
             try:
                 opened.enter_context(FileLock(folder / ".review.lock", timeout=0, thread_local=False))
@@ -56,104 +76,106 @@ class OpenReview:
             self._opened = opened.pop_all()
         self.outside = {e.id for e in self.file.entries.values() if not track.part_around(e.start, e.stop)}
         """Entries from other measurements of the same track. They stay in the file."""
+        self._lineup, self._lined_up_at = Lineup(track), 0
 
     def close(self) -> None:
-        with self.lock, self._opened:
-            self._closed = True
-            self.catalogue()  # while the measurements are at hand
-
-    def use_model(self, model: Model | None) -> None:
-        self.model, self.probabilities = model, Probabilities(model, self.track.recording) if model else None
+        with self.lock:
+            self._opened.close()
 
     def entries(self, since: int = 0) -> list[Entry]:
         """Those that changed after that revision."""
-        return [entry for entry in self.file.changed_since(since) if entry.id not in self.outside]
+        with self.lock:
+            return [entry for entry in self.file.changed_since(since) if entry.id not in self.outside]
 
-    def decided(self) -> list[Entry]:
-        return list(self._lined_up().decided.values())
+    @property
+    def lineup(self) -> Lineup:
+        with self.lock:
+            if (since := self._lined_up_at) != self.file.revision:
+                self._lineup.update(self.entries(since), self.file.removed_since(since))
+                self._lined_up_at = self.file.revision
+            return self._lineup
 
-    def standing(self) -> list[Entry]:
-        return self._lined_up().standing
-
-    def conflicts(self) -> list[Conflict]:
-        return self._lined_up().conflicts()
-
-    def act(self, action: Edit | Retrace) -> list[Entry]:
+    def act(self, visit: Visit, action: Edit | Retrace) -> list[Entry]:
         """Gives the entries that it left, the one to show first."""
         with self.lock:
-            if action.review_id != self.id:
-                raise Outdated("this tab showed an earlier question")
+            tab = self.welcome(visit)
+            if visit.request == tab.stored:
+                return []  # a browser sends a request again if the connection broke
             if isinstance(action, Retrace):
-                return self._retrace(action)
-            entry = self.file.entries.get(action.entry) if isinstance(action, OnEntry) else None
-            if isinstance(action, OnEntry) and (not entry or entry.id in self.outside):
-                raise Outdated("this crossing was meanwhile merged or withdrawn")
-            self._check_shown([entry] if entry else [], action)
-            change = Editor(self.standing(), self.track, self.likely_region, action.viewed).change(action, entry)
-            self._check_shown(change.before, action)
-            return self.file.decide(action.action, self.completed(change))
+                left = self._retrace(action.action, tab)
+            else:
+                entry = self.file.entries.get(action.entry) if isinstance(action, OnEntry) else None
+                if isinstance(action, OnEntry) and (not entry or entry.id in self.outside):
+                    raise Outdated("this crossing was meanwhile merged or removed, in another tab")
+                self._check_shown([entry] if entry else [], action.revision, tab)
+                editor = Editor(self.lineup, self.person, action.viewed, self.probabilities.likeliest_side)
+                change = editor.change(action, entry)
+                self._check_shown(change.before, action.revision, tab)
+                left = self.decide(action.action, change, visit.id)
+            tab.stored = visit.request
+            tab.revisions.append(self.file.revision)
+            return left
 
-    def labels_between(self, start: int, stop: int) -> RegionList:
-        """At least those of that time."""
+    def decide(self, action: str, change: Change, tab: str = "") -> list[Entry]:
         with self.lock:
-            entries = self.standing()
-        first, last = (bisect_left(entries, time, key=attrgetter("start")) for time in (start, stop))
-        return reviewed_regions(entries[max(first - 2, 0) : last + 2], self.track)
+            left = self.file.decide(action, change, Author(self.person, tab))
+            self.decisions += 1
+            return left
 
-    def catalogue(self, confirmed_only: bool = False) -> pl.DataFrame:
+    def welcome(self, visit: Visit) -> Tab:
         with self.lock:
-            if self._catalogue[0] != self.file.revision:
-                reviewed = reviewed_spans(self.standing(), self.track)
-                self._catalogue = self.file.revision, catalogue_of(self.entries(), reviewed, self.track.planet)
-            table = self._catalogue[1]
-        return table.filter(pl.col("status").is_in(CONFIRMED)) if confirmed_only else table
+            tab = self._tabs.setdefault(visit.id, Tab(visit, self.file.revision))
+            if visit.request >= tab.visit.request:
+                tab.visit, tab.seen_at = visit, time.monotonic()
+            return tab
 
-    def export(self, path: Path, confirmed_only: bool = False) -> Written:
+    def leave(self, visit: Visit) -> None:
         with self.lock:
-            exported, key = self.file.facts.exported, printable(str(path.resolve()))
-            written = write_catalogue(self.catalogue(confirmed_only), path, exported.get(key))
-            if written.set_aside:
-                log.warning("%s was not as this review left it; it is kept as %s", path, written.set_aside.name)
-            if not self._closed:
-                self.file.amend(exported={**exported, key: written.digest})
-        return written
+            self.welcome(visit).seen_at = -_TAB_GONE_AFTER
 
-    def completed(self, change: Change) -> Change:
-        """With whatever else must change for it."""
-        return change
-
-    def likely_region(self, start: int, stop: int) -> Region:
-        """By the model, or else by the mean boundaries. It is never a boundary."""
-        tick, middle, planet = self.track.tick, (start + stop) // 2, self.track.planet
-        if self.probabilities:
-            half = min((stop - start) // (2 * tick) + 1, WIDEST_PROBABILITIES // 2)
-            chances = np.nansum(self.probabilities.between(middle // tick - half, middle // tick + half), axis=1)
-            if chances.any():
-                return _OPEN_REGIONS[chances[_OPEN_REGIONS].argmax()]
-        if not (position := self.track.position(middle)):
-            return Region.MSh
-        within = [
-            self.track.standoff(b, middle, position) < planet.boundary(b).standoff for b in (Region.SK, Region.MP)
-        ]
-        return _OPEN_REGIONS[sum(within)]
-
-    def _retrace(self, action: Retrace) -> list[Entry]:
-        if action.revision != self.file.revision:
-            raise Outdated("a decision was meanwhile made in another tab")
-        step = self.file.step_to_undo() if action.action == "undo" else self.file.step_to_redo()
-        if not step:
-            raise InputError(f"there is nothing to {action.action}")
-        if any(not self.track.part_around(e.start, e.stop) for e in (*step.change.before, *step.change.after)):
-            raise InputError(f"the step to {action.action} lies outside these measurements")
-        return self.file.undo(step) if action.action == "undo" else self.file.redo(step)
-
-    def _check_shown(self, entries: Sequence[Entry], action: Action) -> None:
-        if newer := next((entry for entry in entries if entry.revision > action.revision), None):
-            raise Outdated(f"{newer.title} was meanwhile changed, in another tab or by the model")
-
-    def _lined_up(self) -> Lineup:
+    def on_screen(self) -> list[Span]:
+        """What the open tabs show, and the whole of each entry that reaches into it."""
         with self.lock:
-            if (since := self._lineup_revision) != self.file.revision:
-                self._lineup.update(self.entries(since), self.file.removed_since(since))
-                self._lineup_revision = self.file.revision
-            return self._lineup
+            views = [(int(start), int(stop) + 1) for tab in self._open_tabs() for start, stop in tab.visit.views]
+            return merge_spans([*views, *((e.start, e.stop) for view in views for e in self.lineup.around(*view))])
+
+    def step_to(self, way: Literal["undo", "redo"], tab: Tab) -> Step | None:
+        others = [other.visit.id for other in self._open_tabs() if other is not tab]
+        return self.file.step_to(way, tab.visit.id, tab.opened, others)
+
+    def _open_tabs(self) -> list[Tab]:
+        return [tab for tab in self._tabs.values() if time.monotonic() - tab.seen_at < _TAB_GONE_AFTER]
+
+    def _retrace(self, way: Literal["undo", "redo"], tab: Tab) -> list[Entry]:
+        """Proposals that were made since the step give way. What a person has decided since does not."""
+        if not (step := self.step_to(way, tab)):
+            raise InputError(f"this tab has nothing to {way}")
+        before, after = step.change.before, step.change.after
+        expected, wanted = (after, before) if way == "undo" else (before, after)
+        if any(not self.track.part_around(e.start, e.stop) for e in (*expected, *wanted)):
+            raise InputError(f"the step to {way} lies outside these measurements")
+        present = self._present(entry.id for entry in (*expected, *wanted))
+        present += self.lineup.in_the_way(Change(present, wanted))
+        as_left = {entry.id: entry.changed(revision=0) for entry in expected}
+        changed = [e for e in present if not e.is_untouched and e.changed(revision=0) != as_left.get(e.id)]
+        changed += [e for e in expected if not e.is_untouched and e.id not in self.file.entries]
+        if changed:
+            self.file.give_up(step)
+            raise Outdated(f"{changed[0].title(self.track.planet)} was meanwhile changed in another tab")
+        left = self.file.retrace(way, step, Change(present, wanted), Author(self.person, tab.visit.id))
+        self.decisions += 1
+        return left
+
+    def _present(self, ids: Iterable[int]) -> list[Entry]:
+        return [self.file.entries[number] for number in dict.fromkeys(ids) if number in self.file.entries]
+
+    def _check_shown(self, entries: Sequence[Entry], shown: int, tab: Tab) -> None:
+        if newer := next((e for e in entries if e.revision > shown and e.revision not in tab.revisions), None):
+            raise Outdated(f"{newer.title(self.track.planet)} was meanwhile changed, in another tab or by the model")
+
+
+def _login_name() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError, ImportError):  # a container's user may have no name
+        return None

@@ -6,12 +6,16 @@ Each check takes a name from `freddie plugins`, runs on simulated orbits, and ra
 from pathlib import Path
 
 from freddie_core import registry
-from freddie_core.testing.augmentations import check_augmentation
 from freddie_core.testing.missions import check_dataset, check_list_format, check_planet
-from freddie_core.testing.networks import check_architecture, check_feature
-from freddie_core.testing.outputs import check_decoder, check_head, check_loss
-from freddie_core.testing.searchers import check_searcher
-from freddie_core.testing.strategies import check_acquisition, check_schedule
+from freddie_core.testing.networks import (
+    check_architecture,
+    check_augmentation,
+    check_decoder,
+    check_feature,
+    check_head,
+    check_loss,
+)
+from freddie_core.testing.strategies import check_acquisition, check_schedule, check_searcher
 
 __all__ = [
     "check_acquisition",

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from freddie_core import registry
-from freddie_core.contracts.clock import EARLIEST, LATEST
+from freddie_core.clock import EARLIEST, LATEST
 from freddie_core.contracts.series import MEASURED
-from freddie_core.io.lists import read_list
+from freddie_core.io.catalogues import read_catalogue
 from freddie_core.testing.samples import as_assertion, prepared, require
 
 _ASTRONOMICAL_UNIT = 149_597_870.7  # km
@@ -20,28 +20,29 @@ def check_dataset(name: str, *paths: str | Path) -> None:
 
 
 def check_planet(name: str) -> None:
-    """Its numbers fit together, and a simulated orbit of it meets both boundaries and can be prepared."""
+    """Its numbers fit together, and a simulated orbit of it meets its boundaries and can be prepared."""
     planet = registry.planets[name]
     require(
-        1 < planet.magnetopause.standoff < planet.bow_shock.standoff,
+        1 < planet.magnetopause.standoff < (planet.bow_shock.standoff if planet.bow_shock else np.inf),
         f"{name}: its magnetopause must stand between the surface and the bow shock, in radii",
     )
     require(planet.field_scale < planet.strongest_field, f"{name}: its strongest field is below the solar wind's")
     solar = planet.orbit
     speed = 2 * np.pi * solar.semi_major_axis * _ASTRONOMICAL_UNIT / planet.year
     require(np.isclose(solar.speed, speed, rtol=0.02), f"{name}: its orbit's size and period give {speed:.1f} km/s")
-    (orbit,) = prepared(None, (), orbits=1, planet=planet).orbits
-    require(all(orbit.class_seconds), f"{name}: a simulated orbit of it does not pass through all five regions")
-    require(not orbit.faults, f"{name}: a simulated orbit of it has faults: {', '.join(orbit.faults)}")
+    orbits = prepared("simulated", (), orbits=1 if planet.bow_shock else 3, planet=planet).orbits
+    met = np.sum([orbit.class_ticks for orbit in orbits], axis=0)[list(planet.regions)]
+    require(met.all(), f"{name}: a simulated orbit of it does not pass through all its regions")
+    require(not orbits[0].faults, f"{name}: a simulated orbit of it has faults: {', '.join(orbits[0].faults)}")
 
 
 def check_list_format(name: str, path: str | Path) -> None:
     """It reads the list at `path`, finds crossings in it that run forward, and claims no table of measurements."""
     list_format = registry.list_formats[name]
     with as_assertion():
-        read_as, listed = read_list(Path(path))
-    require(read_as == list_format.name, f"{path} is read as a {read_as} list, not by {name!r}")
-    crossings = listed.crossings()
+        listed = read_catalogue(Path(path))
+    require(listed.format == list_format.name, f"{path} is read as a {listed.format} list, not by {name!r}")
+    crossings = listed.crossings
     require(crossings, f"list format {name!r} finds no crossing in {path}")
     require(all(c.start < c.stop for c in crossings), f"list format {name!r} gives a crossing that has no length")
     in_range = crossings[0].start >= EARLIEST and crossings[-1].stop < LATEST

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from freddie_core import registry
 from freddie_core.contracts import Choice, Option, Range
 from freddie_core.contracts.options import Configurable
-from freddie_core.learning.settings import TrainingSettings
+from freddie_core.model.settings import TrainingSettings
 from freddie_core.plugin_options import configured, options_in_use, resolved
 from freddie_core.testing.samples import as_assertion, require
 

@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from freddie_core.contracts import Planet, Request
-from freddie_core.data.prepare import prepare
-from freddie_core.data.reading import choose_dataset, read_dataset
-from freddie_core.data.store import Store
+from freddie_core.api.prepare import prepare
+from freddie_core.contracts import Planet
 from freddie_core.errors import FreddieError
-from freddie_core.learning.model import Model
-from freddie_core.learning.settings import training_settings
-from freddie_core.learning.training import fit, new_model
+from freddie_core.model.model import Model
+from freddie_core.model.settings import training_settings
+from freddie_core.model.training import fit, new_model
+from freddie_core.store import Store
 
 
 def require(holds: object, fault: str) -> None:
@@ -30,19 +29,16 @@ def as_assertion() -> Iterator[None]:
 
 
 def prepared(name: str | None, paths: tuple[str | Path, ...], orbits: int, planet: Planet | None = None) -> Store:
-    request = Request(paths=tuple(map(Path, paths)), orbits=orbits, planet=planet)
+    reading = {"dataset": name, "planet": planet and planet.name, "strict": True}
     # An open store outlives its file.
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        as_assertion(),
-        read_dataset(choose_dataset(name, bool(paths), planet), request, None, strict=True) as reading,
-    ):
-        return prepare(reading, [], Path(folder) / "store.h5", drop_faulty=False)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, as_assertion():
+        prepare(paths, orbits=None if paths else orbits, out=(path := Path(folder) / "store.h5"), **reading)
+        return Store(path)
 
 
 @cache
 def sample_store() -> Store:
-    return prepared(None, (), orbits=6)
+    return prepared("simulated", (), orbits=6)
 
 
 @cache

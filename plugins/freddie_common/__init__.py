@@ -13,15 +13,14 @@ if TYPE_CHECKING:
 
 @hookimpl
 def register_datasets() -> Iterable[contracts.Dataset]:
-    from freddie_core.contracts import Dataset, TableFiles
+    from freddie_common.missions import TABLES
 
-    summary = "Tables of time, position and field in the planet's frame"
-    return [Dataset(name="tables", summary=summary, read=TableFiles(), default=True)]
+    return [TABLES]
 
 
 @hookimpl
 def register_frame_names() -> Iterable[contracts.FrameName]:
-    from freddie_common.frame_names import FRAME_NAMES
+    from freddie_common.missions import FRAME_NAMES
 
     return FRAME_NAMES
 
@@ -29,8 +28,9 @@ def register_frame_names() -> Iterable[contracts.FrameName]:
 @hookimpl
 def register_features() -> Iterable[contracts.Feature]:
     from freddie_common.features import FEATURES
+    from freddie_common.relative_features import RELATIVE_FEATURES
 
-    return FEATURES
+    return [*FEATURES, *RELATIVE_FEATURES]
 
 
 @hookimpl
@@ -42,16 +42,17 @@ def register_heads() -> Iterable[contracts.Head]:
 
 @hookimpl
 def register_losses() -> Iterable[contracts.Loss]:
-    from freddie_common.losses import CROSS_ENTROPY
+    from freddie_common.heads import CROSS_ENTROPY
 
     return [CROSS_ENTROPY]
 
 
 @hookimpl
 def register_augmentations() -> Iterable[contracts.Augmentation]:
-    from freddie_common.augmentations import AUGMENTATIONS
+    from freddie_common.alterations import ALTERATIONS
+    from freddie_common.replays import REPLAYS
 
-    return AUGMENTATIONS
+    return [*REPLAYS, *ALTERATIONS]
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""Model inputs: what was measured, and what the planet's geometry makes of it.
+"""Inputs that need a position and a frame: what was measured, and what the planet's geometry makes of it.
 
 Derived vectors are in aberrated coordinates centred on the dipole. Every planet is scaled to one size and one field,
 so that a model can serve at another.
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from freddie_core.contracts import Feature, Windows
+from freddie_core.contracts import BowShock, Feature, Windows
 
 _BACKGROUNDS = (64, 512)  # ticks that each step is compared with
 # What every planet is scaled to. Model files hold weights for these numbers, so they can never change.
@@ -44,6 +44,8 @@ class _Derived:
         self._windows = replace(windows)
         assert windows.planet
         self._planet = planet = windows.planet
+        # A body with no shock is read as if one stood far off.
+        self._shock = planet.bow_shock or BowShock(standoff=100 * planet.magnetopause.standoff, eccentricity=1)
         self._radius = _STANDOFF / planet.magnetopause.standoff  # the planet's, once scaled
         self._gain = _WIND_FIELD / planet.field_scale
         self._measured_field = windows.field if self._gain == 1 else windows.field * self._gain
@@ -64,7 +66,7 @@ class _Derived:
 
     @cached_property
     def _from_focus(self) -> Tensor:
-        return self._place - self._windows.tensor([[self._planet.bow_shock.focus * self._radius], [0], [0]])
+        return self._place - self._windows.tensor([[self._shock.focus * self._radius], [0], [0]])
 
     @cached_property
     def _field(self) -> Tensor:
@@ -124,7 +126,7 @@ class _Derived:
         return parts
 
     def location(self) -> list[Tensor]:
-        shock = self._planet.bow_shock
+        shock = self._shock
         to_magnetopause = torch.log(self._distance / _STANDOFF) + self._planet.magnetopause.flaring * torch.log(
             (1 + self._place[:, :1] / self._distance) / 2 + 1e-3
         )
@@ -147,7 +149,7 @@ class _Derived:
 
     def normals(self) -> list[Tensor]:
         sunward = self._windows.tensor([[1], [0], [0]])
-        shock = _unit(self._from_focus, 0) + self._planet.bow_shock.eccentricity * sunward
+        shock = _unit(self._from_focus, 0) + self._shock.eccentricity * sunward
         magnetopause = self._place / self._distance + sunward  # of a paraboloid, which is near enough for any flaring
         return [_dot(self._direction, _unit(normal, 1e-3)).abs() for normal in (shock, magnetopause)]
 

@@ -1,12 +1,14 @@
-"""What a network's five outputs can mean."""
+"""What a network's five outputs can mean, and the usual loss."""
 
 import math
+from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat
 from torch import Tensor
+from torch.nn import functional
 
-from freddie_core.contracts import Head, Option, Range, Region
+from freddie_core.contracts import Head, Loss, Option, Range, Region
 
 _CIRCLE_SHARPNESS = 3.0  # a point on its root of unity then has a probability of 0.97
 
@@ -56,4 +58,24 @@ HEADS = (
         logits=_as_they_are,
         change=_sum_of_future,
     ),
+)
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor, focal_gamma: float, label_smoothing: float) -> Tensor:
+    losses = functional.cross_entropy(logits, targets, reduction="none", label_smoothing=label_smoothing)
+    if focal_gamma:
+        right = logits.softmax(1).gather(1, targets[:, None])[:, 0]
+        losses = losses * (1 - right).clamp(min=1e-6) ** focal_gamma
+    return losses
+
+
+CROSS_ENTROPY = Loss(
+    name="cross-entropy",
+    summary="Plain, focal or with smoothed labels",
+    compute=_cross_entropy,
+    options={
+        "focal_gamma": Option(Annotated[float, Field(ge=0, le=10)], 0.0, Range(0, 3)),
+        "label_smoothing": Option(Annotated[float, Field(ge=0, lt=1)], 0.0, Range(0, 0.2)),
+    },
+    default=True,
 )

@@ -1,9 +1,8 @@
-"""Mercury and MESSENGER: geometry, file formats, the archive, and the shipped model."""
+"""Mercury and MESSENGER: geometry, file formats, and the archive."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from freddie_core import hookimpl
@@ -38,18 +37,6 @@ def register_list_formats() -> Iterable[contracts.ListFormat]:
     from freddie_mercury.lists import FORMATS
 
     return FORMATS
-
-
-@hookimpl
-def register_models() -> Iterable[contracts.ShippedModel]:
-    from freddie_core.contracts import ShippedModel
-
-    return [
-        ShippedModel(
-            name=name, path=Path(__file__).with_name(f"{name}.safetensors"), planets=("mercury",), default=default
-        )
-        for name, default in (("general", True), ("messenger", False))
-    ]
 
 
 @hookimpl

@@ -107,7 +107,7 @@ def _read_sun(tables: Sequence[Table]) -> EdgeList:
             strict=True,
         )
         crossings += [_crossing(*row) for row in rows]
-    present = {crossing.first_edge for crossing in crossings}
+    present = {2 * crossing.leg for crossing in crossings}
     if absent := [kind for kind, edge in _SUN_KINDS.items() if edge not in present]:
         log.warning("%s: no %s rows; Sun's list is four files, so name their folder", tables[0].source, absent[0])
     return EdgeList.of_crossings(crossings)

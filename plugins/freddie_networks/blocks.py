@@ -8,8 +8,9 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from freddie_core.contracts import Choice, Option, Range
+from freddie_core.contracts import Choice, Option, Range, Region
 
+CLASSES = len(Region)
 ACTIVATIONS = {
     "relu": nn.ReLU,
     "leaky-relu": nn.LeakyReLU,

@@ -1,6 +1,7 @@
 """A U-Net over two and a quarter hours: enough to see both boundaries of a leg, and where the wind was."""
 
-from functools import partial
+import math
+from functools import partial, reduce
 from itertools import pairwise
 from typing import Annotated, Literal, cast
 
@@ -10,13 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from freddie_core.contracts import Architecture, Choice, Framing, Option, Range
-from freddie_networks.blocks import ACTIVATIONS, CELLS, Recurrent, StepWise, Style, style_options
-from freddie_networks.outputs import CLASSES
+from freddie_networks.blocks import ACTIVATIONS, CELLS, CLASSES, Recurrent, StepWise, Style, style_options
 
 _POOLS = (2, 4, 4, 4, 2)
 _GROWTH = (0, 1 / 3, 1, 1, 1, 1)  # how much of its growth in width each level has had
 _RECURRENT_DEPTH = 2  # steps of a minute; it remembers which passage of a long crossing was the first
-_BLOCKS = ("residual", "plain", "separable", "dilated")
+_LIGHT_LEVELS = 2  # the finest, where nearly all the time goes
+_BLOCKS = ("light", "residual", "plain", "separable", "dilated")
 _MIDDLES = ("none", "dilated", "attention", "lstm")
 _MIDDLE_DILATIONS = (1, 2, 4)
 
@@ -36,7 +37,13 @@ def _block(kind: str, width: int, kernel: int, style: Style) -> nn.Sequential:
         each_alone = nn.Conv2d(width, width, (1, kernel), padding=(0, kernel // 2), groups=width, bias=False)
         return _layer(width, width, 1, style).insert(0, each_alone)
 
-    return layer(1) + layer(3 if kind == "dilated" else 1)
+    return layer(1) if kind == "light" else layer(1) + layer(3 if kind == "dilated" else 1)
+
+
+def _pooled(steps: Tensor, size: int) -> Tensor:
+    if steps.requires_grad:
+        return functional.max_pool2d(steps, (1, size))
+    return reduce(torch.maximum, (steps[..., first::size] for first in range(size)))  # five times as quick
 
 
 class _Middle(nn.Module):
@@ -97,13 +104,23 @@ class UNet(nn.Module):
         super().__init__()
         if kernel % 2 == 0:
             raise ValueError("the kernel must be odd")
-        widths = [round(width * (1 + (growth - 1) * share)) for share in _GROWTH[: depth + 1]]
+        if framing.window % (coarsest := framing.step * math.prod(_POOLS[:depth])):
+            raise ValueError(f"the window must be a multiple of {coarsest}")
+        shares, blocks = list(_GROWTH[: depth + 1]), [block] * (depth + 1)
+        if block == "light":  # one layer and no growth at the finest levels, and residual blocks below them
+            shares[:_LIGHT_LEVELS], blocks[_LIGHT_LEVELS:] = (
+                [0] * _LIGHT_LEVELS,
+                ["residual"] * len(blocks[_LIGHT_LEVELS:]),
+            )
+        widths = [round(width * (1 + (growth - 1) * share)) for share in shares]
         style = Style(activation, dropout, batch_norm)
-        level = partial(_Level, kernel=kernel, block=block, style=style)
+        level = partial(_Level, kernel=kernel, style=style)
         self.drop = nn.Dropout1d(dropout)
-        self.down = nn.ModuleList(level(a, b) for a, b in pairwise([channels, *widths]))
+        self.down = nn.ModuleList(
+            level(a, b, block=blocks[at]) for at, (a, b) in enumerate(pairwise([channels, *widths]))
+        )
         self.middle = nn.Identity() if middle == "none" else _Middle(middle, widths[-1], style)
-        self.up = nn.ModuleList(level(a + b, a) for a, b in pairwise(widths))
+        self.up = nn.ModuleList(level(a + b, a, block=blocks[at]) for at, (a, b) in enumerate(pairwise(widths)))
         remembered = widths[_RECURRENT_DEPTH]
         self.memory = None if cell == "none" else Recurrent(remembered, (remembered + 1) // 2, 1, cell)
         self.output = nn.Conv2d(widths[0], CLASSES + extra_outputs, 1)
@@ -111,7 +128,7 @@ class UNet(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         levels = [self.down[0](self.drop(inputs)[:, :, None].contiguous(memory_format=torch.channels_last))]
         for depth, pool in enumerate(_POOLS[: len(self.up)], 1):
-            levels.append(self.down[depth](functional.max_pool2d(levels[-1], (1, pool))))
+            levels.append(self.down[depth](_pooled(levels[-1], pool)))
         joined = self.middle(levels.pop())
         for depth in reversed(range(len(self.up))):
             joined = self.up[depth](levels[depth], joined)
@@ -124,18 +141,12 @@ UNET = Architecture(
     name="unet",
     summary="A U-Net over two hours of physical features",
     build=UNet,
-    framing=Framing(window=8_192, hop=4_096, step=8, padded=True),
+    framing=Framing(window=8_192, hop=6_144, step=8, padded=True),
     features=(
-        "field-shape",
-        "roughness",
-        "extremes",
-        "contrast",
-        "location",
-        "dipole",
-        "normals",
-        "sun",
-        "missing",
+        *("strength", "texture", "swings", "surroundings"),
+        *("place", "bearing", "season", "moments", "sampling", "lacking"),
     ),
+    sides=True,
     options={
         "width": Option(PositiveInt, 24),
         "kernel": Option(PositiveInt, 5),
@@ -147,19 +158,23 @@ UNET = Architecture(
         "middle": Option(Literal[_MIDDLES], "none"),
     },
     settings={
-        "steps": 1_200,
+        # The defaults above are for model files that are older than an option.
+        "options": {"width": 32, "block": "light", "cell": "none", "dropout": 0.0},
+        "steps": 3_000,
+        "quick": {"steps": 1_200},
         "batch_size": 16,
-        "learning_rate": 8e-3,
+        "optimiser": "muon",
+        "learning_rate": 5e-3,
         "weight_decay": 0.1,
         "class_weights": (1, 1.15, 1, 1.15, 1),
         "edge_weight": 10.0,
         "edge_share": 0.9,
         "balance": 0.0,
-        "augment": True,
+        "augment": ("roam", "reorient", "weather", "coarsen", "plasma", "unplace"),
     },
     space={
         "depth": Choice([3, 4, 5]),
-        "width": Choice([12, 18, 24, 30]),
+        "width": Choice([16, 24, 32, 48]),
         "growth": Choice([1.0, 1.5, 2.0, 3.0]),
         "kernel": Choice([3, 5, 7]),
         "block": Choice(_BLOCKS),

@@ -2,11 +2,9 @@ import socket
 import subprocess
 import sys
 
-import matplotlib.image
 import pytest
 
-from freddie_core.contracts.clock import iso
-from helpers import START, write
+from helpers import write
 
 
 @pytest.mark.parametrize(
@@ -38,6 +36,13 @@ def test_heavy_libraries_are_imported_only_where_needed(freddie, orbit_files, tm
     assert not set(unwanted.split()) & set(modules.splitlines()[-1].split())
 
 
+def test_no_commands_help_imports_a_heavy_library():
+    helps = "[run([name, '--help']) for name in COMMANDS] == [0] * len(COMMANDS)"
+    code = f"import sys; from freddie_cli.main import COMMANDS, run; assert {helps}; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"torch", "ray", "mlflow"} & set(modules.splitlines()[-1].split())
+
+
 def test_simulate_writes_files_that_prepare_reads(freddie, tmp_path):
     folder = tmp_path / "[bold]odd name"
     assert "[bold]odd name" in freddie("simulate", folder, "--orbits", 2).out
@@ -45,22 +50,6 @@ def test_simulate_writes_files_that_prepare_reads(freddie, tmp_path):
         "prepare", folder / "orbits", "--labels", folder / "simulated-regions.csv", "--split", "chronological", "--json"
     )
     assert [(row["split"], row["labelled"]) for row in result.json["orbits"]] == [("train", 1), ("eval", 1)]
-
-
-def test_plot_draws_an_orbit_a_range_and_a_store(freddie, orbit_files, store, tmp_path):
-    folder, regions = orbit_files
-    choices = [
-        [folder, "--orbit", 2, "--labels", regions],
-        [folder, "--start", iso(START + 20_000), "--stop", iso(START + 45_000)],
-        ["--data", store.path],
-    ]
-    pictures = []
-    for number, choice in enumerate(choices):
-        assert freddie("plot", *choice, "--out", tmp_path / f"{number}.png").status == 0
-        pictures.append(matplotlib.image.imread(tmp_path / f"{number}.png"))
-    assert all(picture.std() > 0.1 for picture in pictures) and pictures[0].mean() != pictures[1].mean()
-    assert "holds 4" in freddie("plot", folder, "--orbit", 9).refusal
-    assert "the data runs from" in freddie("plot", folder, "--start", "2011-01-01").refusal
 
 
 def test_compare_prints_scores_and_refuses_lists_of_different_times(freddie, orbit_files, tmp_path):

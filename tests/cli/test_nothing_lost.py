@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from freddie_core.contracts.whole_files import whole_files
+from freddie_core.outputs import output_files
 from helpers import write
 
 resource = pytest.importorskip("resource")
@@ -21,7 +21,7 @@ def run_after(prelude, *arguments):
 
 
 def earlier_output(command, store, folder):
-    out = write(folder / "out" / "result.csv", "earlier")
+    out = write(folder / "out" / "result.csv", "start,stop,boundary,direction\n")
     return shutil.copyfile(store.path, out) if command == "prepare" else out
 
 
@@ -53,7 +53,7 @@ def test_a_kill_leaves_the_earlier_output_and_the_next_run_clears_up(freddie, or
 
 def test_no_output_is_replaced_until_all_are_written(tmp_path):
     first = write(tmp_path / "first", "earlier")
-    with pytest.raises(KeyboardInterrupt), whole_files([first, tmp_path / "second"]) as parts:
+    with pytest.raises(KeyboardInterrupt), output_files([first, tmp_path / "second"]) as parts:
         parts[first].write_text("later")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]

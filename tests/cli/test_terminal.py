@@ -10,13 +10,13 @@ import torch
 from freddie_core import __version__
 
 pty = pytest.importorskip("pty")
-COLOUR = re.compile(r"\x1b\[[0-9;]*\b[349][0-8][0-9;]*m")
 
 
 def on_a_terminal(*arguments, **variables):
     ours, theirs = pty.openpty()
     environment = {
         "PATH": os.defpath,
+        "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
         "TERM": "xterm-256color",
         "FREDDIE_HOME": os.environ["FREDDIE_HOME"],
         **variables,
@@ -33,11 +33,10 @@ def on_a_terminal(*arguments, **variables):
     return shown.decode()
 
 
-def test_progress_bars_have_colour_unless_no_color_is_set():
+def test_a_terminal_shows_progress_unless_it_is_switched_off():
     arguments = "prepare", "--dataset", "simulated", "--orbits", 3
-    assert COLOUR.search(on_a_terminal(*arguments))
-    plain = on_a_terminal(*arguments, NO_COLOR="1")
-    assert "%" in plain and not COLOUR.search(plain)
+    assert "%|" in on_a_terminal(*arguments)
+    assert "%|" not in on_a_terminal(*arguments, TQDM_DISABLE="1")
 
 
 def test_a_narrow_terminal_folds_tables_and_cuts_nothing_off():

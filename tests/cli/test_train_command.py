@@ -7,8 +7,8 @@ import torch
 
 import freddie_core as fc
 from freddie_core.experiments import model_training
-from freddie_core.learning.model_file import load_model, model_path
-from freddie_core.run_folder import Run
+from freddie_core.model.model_file import load_model, model_path
+from freddie_core.run import Run
 from helpers import recorded_runs, write
 
 
@@ -30,17 +30,19 @@ def test_train_records_its_run_and_evaluate_warns_of_overlap(freddie, store, tmp
     scored = freddie("evaluate", "--data", store.path, "--model", out, "--split", "eval", "--json")
     assert scored.json["macro_f1"] == result["macro_f1"] and scored.json["windows"]["future"] and not scored.err
     seen = freddie("evaluate", "--data", store.path, "--model", out, "--split", "train,test")
-    assert "trained on 10 of these 11" in seen.err and "simulated" in seen.out
+    assert "trained on 10 of the 11 orbits" in seen.out and "simulated" in seen.out
 
 
-def test_fine_tuning_starts_from_the_shipped_model(freddie, store, shipped, tmp_path):
-    config = write(tmp_path / "small.toml", "batch_size = 2\nchecks = 1")
-    result = freddie("train", "--data", store.path, "--from", "general", "--steps", 2, "--config", config, "--json")
-    tuned = load_model(result.json["model"])
-    changes = [(a - b).abs().max() for a, b in zip(tuned.parameters(), shipped.parameters(), strict=True)]
-    assert 0 < max(changes) < 0.01
-    assert torch.equal(tuned.inputs.mean, shipped.inputs.mean)
-    assert "keeps the arch" in freddie("train", "--from", "messenger", "--arch", "mlp").refusal
+def test_starting_from_a_model_adapts_it_and_never_scores_seen_time(freddie, store, tmp_path):
+    flags = ["train", "--data", store.path, "--json"]
+    parent = freddie(*flags, "--arch", "mlp", "--folds", 2, "--steps", 2).json["model"]
+    config = write(tmp_path / "c.toml", "edge_weight = 2")
+    answer = freddie(*flags, "--from", parent, "--steps", 2, "--config", config)
+    result, before = answer.json, load_model(parent)
+    assert "macro_f1" not in result and result["seen_orbits"] == 3 and "does not use edge_weight" in answer.err
+    same = all(map(torch.equal, load_model(result["model"]).parameters(), before.parameters()))
+    assert same != result["adaptation"]["changed"] and result["adaptation"]["after"] >= result["adaptation"]["before"]
+    assert "keeps the arch" in freddie("train", "--from", "general", "--arch", "mlp").refusal
 
 
 def test_folds_make_an_ensemble_and_resume_keeps_finished_members(freddie, store, monkeypatch):
@@ -53,7 +55,7 @@ def test_folds_make_an_ensemble_and_resume_keeps_finished_members(freddie, store
     assert first["parameters"] == 2 * 245_180
 
     monkeypatch.setattr(model_training, "fit", None)
-    Run.open(path.parent).save(state="unfinished")
+    Run.open(path.parent).save("unfinished")
     assert freddie("train", *flags, "--steps", 20, "--resume", path.parent).json["macro_f1"] == first["macro_f1"]
     assert "began with --steps 20" in freddie("train", *flags, "--steps", 21, "--resume", path.parent).refusal
 
@@ -64,11 +66,14 @@ def test_folds_make_an_ensemble_and_resume_keeps_finished_members(freddie, store
         (["--steps", 0], "", "steps = 0"),
         (["--minutes", "nan"], "", "minutes"),
         (["--device", "cuda:99"], "", "no such GPU"),
-        (["--recipe", "mine"], "", "choose from: tuned, thesis"),
+        (["--recipe", "mine"], "", "choose from: tuned, quick, thesis"),
         ([], "rate = 1", "unknown setting 'rate'"),
         ([], "steps = ", "cannot be read as TOML"),
         ([], "options = {height = 3}", "no option 'height'"),
         ([], "options = {kernel = 4}", "must be odd"),
+        ([], "further_data = {'none.h5' = 0.2}", "none.h5: no such store"),
+        ([], "further_data = {'a.h5' = 0.6, 'b.h5' = 0.4}", "must leave some windows"),
+        ([], "window = 5_000", "multiple of 1024"),
         ([], "features = ['magic']", "unknown feature 'magic'"),
     ],
 )

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from freddie_core.contracts import Series
-from freddie_core.data.orbits import cut_orbits, revolution
-from freddie_core.data.recording import Stretch
+from freddie_core.orbits import cut_orbits, orbits_of, revolution
+from freddie_core.recording import Stretch
 from freddie_mercury.geometry import MERCURY
-from freddie_simulator.trajectory import kepler_orbit
+from freddie_simulator.tracks import kepler_orbit
 from helpers import SHORT_PERIOD as PERIOD
 from helpers import START, mission, orbit_table, part, reading_of, recording_of, without
 
@@ -57,10 +57,10 @@ def test_orbit_files_stay_as_they_are_and_a_misnamed_series_is_cut(tmp_path):
     orbit_table(part(2 * PERIOD - shift, 3 * PERIOD - shift)).write_csv(tmp_path / "messenger-0003 (copy).csv")
     with reading_of(tmp_path) as reading:
         expected = np.array([(PERIOD, 2 * PERIOD + 1), (2 * PERIOD + 1, 3 * PERIOD)]) + START - shift
-        np.testing.assert_array_equal(reading.orbits(), expected)
+        np.testing.assert_array_equal(orbits_of(reading), expected)
     orbit_table(part(0, 2 * PERIOD)).write_csv(path := tmp_path / "messenger-2013.csv")
     with reading_of(path) as reading:
-        assert len(reading.orbits()) == 2
+        assert len(orbits_of(reading)) == 2
 
 
 def test_a_stray_second_years_away_is_an_island_of_its_own():

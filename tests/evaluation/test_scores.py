@@ -4,20 +4,19 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from freddie_core.contracts.clock import iso
-from freddie_core.contracts.lists import Crossing, EdgeList
-from freddie_core.contracts.regions import UNKNOWN, USUAL_ORBIT, Region, region_name, runs
-from freddie_core.detection.stitching import WindowPredictions
-from freddie_core.evaluation.calibration import JudgedCrossing, calibrate, check_calibration
-from freddie_core.evaluation.comparison import compare
-from freddie_core.evaluation.events import pair
-from freddie_core.evaluation.scoring import pooled, score_orbit
-from freddie_core.evaluation.seconds import ConfusionMatrices, Curves, second_scores
-from freddie_core.evaluation.windows import WindowScorer
-from freddie_core.learning.confusion import confusion
-from freddie_core.learning.settings import training_settings
-from freddie_core.learning.training import new_model
-from helpers import START, write
+import freddie_core
+from freddie_core.catalogue import Crossing
+from freddie_core.clock import iso
+from freddie_core.evaluation.evaluating import Curves, WindowScorer
+from freddie_core.evaluation.result import ConfusionMatrices
+from freddie_core.experiments.mlflow_store import guarded_mlflow, tracking_uri
+from freddie_core.model.model_file import save_model
+from freddie_core.model.settings import training_settings
+from freddie_core.model.stitching import WindowPredictions
+from freddie_core.model.training import new_model
+from freddie_core.regions import UNKNOWN, USUAL_ORBIT, Region, region_name, runs
+from freddie_core.scores import confusion, interval_of_gap, pair, permutation_p, pooled, score_orbit, second_scores
+from helpers import write
 
 RNG = np.random.default_rng(0)
 TRUE = RNG.integers(5, size=3_000)
@@ -59,7 +58,7 @@ def test_pairs_are_one_to_one_largest_overlap_first_and_within_a_minute():
         shock(30, 100),
         shock(1_160, 1_200),
         shock(2_161, 2_200),
-        true[2]._replace(boundary=Region.MP),
+        Crossing(2_000, 2_100, Region.MP, True),
     ]
     pairing = pair(true, predicted)
     assert pairing.pairs == [(true[0], predicted[1]), (true[1], predicted[2])]
@@ -82,47 +81,57 @@ def test_window_scores_part_past_from_future(store):
     assert [getattr(scores.scores(), part).accuracy for part in ("past", "future", "all")] == [1, 0, 120 / 140]
 
 
-def test_calibration_mends_an_overconfident_model():
-    def trials(seed):
-        rng = np.random.default_rng(seed)
-        log_odds = rng.normal(1, 3, 4_000)
-        right = rng.random(4_000) < 1 / (1 + np.exp(-log_odds / 2))
-        tails = 0.5 * rng.random((4_000, 2)) ** 2
-        return [JudgedCrossing(Region(1 + 2 * (n % 2)), log_odds[n], right[n], tuple(tails[n])) for n in range(4_000)]
+def test_a_small_steady_lead_is_told_from_chance_because_orbits_are_paired():
+    def orbits(lead, seed):
+        rng, true = np.random.default_rng(seed), TRUE[:2_000]
+        right = np.linspace(0.3, 0.9, 12) + lead
+        return np.array([confusion(true, np.where(rng.random(2_000) < share, true, (true + 1) % 5)) for share in right])
 
-    calibration = calibrate(trials(0))
-    check = check_calibration([(calibration, trials(1))])
-    assert calibration.slope == pytest.approx(0.5, abs=0.05)
-    assert check.SK_interval_coverage == pytest.approx(0.8, abs=0.03)
-    assert all(band.right == pytest.approx(band.confidence, abs=0.06) for band in check.confidence_bands)
+    low, high = interval_of_gap(orbits(0.04, 1), orbits(0, 2))
+    assert 0.02 < low < 0.04 < high < 0.06
+    assert permutation_p(orbits(0.04, 1), orbits(0, 2)) < 0.01 < 0.2 < permutation_p(orbits(0, 1), orbits(0, 2))
 
 
-def test_lists_are_compared_only_over_the_orbits_that_both_have():
-    def listed(orbits, shift=0, skip=()):
-        kinds = [
-            (9_000, Region.SK, True),
-            (12_000, Region.MP, True),
-            (16_000, Region.MP, False),
-            (19_000, Region.SK, False),
-        ]
-        starts = [(START + orbit * 28_800 + at + shift, *kind) for orbit in orbits for at, *kind in kinds]
-        return EdgeList.of_crossings(
-            [Crossing(t, t + 300, *kind) for n, (t, *kind) in enumerate(starts) if n not in skip]
-        )
-
-    result = compare(listed([2, 3, 4, 6, 40], shift=10, skip=[5]), listed(range(20)))
-    assert dict(result.SK_events) == {"paired": 8, "missed": 0, "false": 0}
-    assert dict(result.MP_events) == {"paired": 7, "missed": 1, "false": 0}
-    assert result.SK_edge_error == 10
-    assert (result.worst[0].a, result.worst[0].seconds) == (None, 300)
-
-
-def test_evaluate_gives_the_labels_themselves_full_marks(freddie, store, tmp_path):
+def regions_file(path, store, shift=0):
     lines = ["start,stop,region"]
     for orbit in store.orbits:
-        rows = zip(*runs(store.labels_of(orbit)), strict=True)
+        rows = zip(*runs(np.roll(store.labels_of(orbit), shift)), strict=True)
         lines += [f"{iso(orbit.start + a)},{iso(orbit.start + b)},{region_name(region)}" for a, b, region in rows]
-    regions = write(tmp_path / "regions.csv", "\n".join(lines))
-    result = freddie("evaluate", "--data", store.path, "--regions", regions, "--split", "eval", "--json").json
-    assert (result["macro_f1"], result["ordered"], result["MP_edge_error"], result["orbits"]) == (1, 1, 0, 3)
+    return write(path, "\n".join(lines))
+
+
+def test_several_are_scored_side_by_side_and_recorded(freddie, store, tmp_path):
+    exact, late = regions_file(tmp_path / "exact.csv", store), regions_file(tmp_path / "late.csv", store, 40)
+    given = ("--regions", exact, "--regions", late, "--split", "all")
+    result = freddie("evaluate", "--data", store.path, *given, "--json").json
+    assert (result["macro_f1"], result["ordered"], result["MP_edge_error"], result["orbits"]) == (1, 1, 0, 14)
     assert result["simulated"] and all(Path(path).read_bytes().startswith(b"\x89PNG") for path in result["plots"])
+    (_, second), (gap,) = result["models"], result["differences"]
+    assert (second["model"], second["MP_edge_error"]) == ("late.csv", 40)
+    assert gap["difference"] == pytest.approx(1 - second["macro_f1"]) and gap["better"] == "exact.csv"
+    assert 0 < gap["interval"][0] < gap["difference"] < gap["interval"][1]
+    with guarded_mlflow() as mlflow:
+        client = mlflow.MlflowClient(tracking_uri())
+        logged = client.search_runs([client.get_experiment_by_name("freddie-evaluate").experiment_id])
+    (late_run,) = [run for run in logged if "late.csv" in run.info.run_name]
+    assert late_run.data.metrics["macro_f1"] == pytest.approx(second["macro_f1"])
+
+
+def test_orbits_that_a_model_was_trained_on_count_for_no_model(freddie, store, tmp_path):
+    seen, paths = store.split("eval")[:2], [tmp_path / "seen.safetensors", tmp_path / "fresh.safetensors"]
+    for path, orbits in zip(paths, (seen, []), strict=True):
+        model = new_model(store, store.orbits[:1], training_settings({"arch": "mlp"}))
+        model.add_training_time([(orbit.start, orbit.stop) for orbit in orbits])
+        model.amend(simulated=True)
+        save_model(model, path)
+    result = freddie(
+        "evaluate", "--data", store.path, "--model", paths[0], "--model", paths[1], "--split", "eval", "--json"
+    ).json
+    assert freddie_core.evaluate(data=store.path, model=str(paths[0])).models.height == 1
+    (unseen,) = [row for row in result["by_orbit"] if not row["trained_on"]]
+    assert result["macro_f1"] == result["unseen_macro_f1"] == unseen["macro_f1"] != result["seen_macro_f1"]
+    assert (result["orbits_left_out"], result["seconds"]) == (2, store.split("eval")[2].ticks)
+    assert [(row["model"], row["orbits_trained_on"]) for row in result["models"]] == [
+        (str(paths[0]), 2),
+        (str(paths[1]), 0),
+    ]

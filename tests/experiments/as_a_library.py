@@ -36,8 +36,8 @@ from ray._private.node import Node  # noqa: E402
 
 import freddie_core as fc  # noqa: E402
 from freddie_core import testing  # noqa: E402
-from freddie_core.experiments.experiment import Experiment  # noqa: E402
-from freddie_core.experiments.scheduling.connection import read_environment_again  # noqa: E402
+from freddie_core.experiments.ray_cluster import read_environment_again  # noqa: E402
+from freddie_core.experiments.trials import Experiment  # noqa: E402
 from freddie_core.memory import keep_freed_memory  # noqa: E402
 
 TINY = {"data": sys.argv[1], "arch": "tiny", "steps": 4}

@@ -6,7 +6,7 @@ import pytest
 
 from freddie_core.experiments import feature_selection
 from freddie_core.experiments.active import study
-from freddie_core.experiments.scheduling.slots import Slots
+from freddie_core.experiments.scheduling import Slots
 from freddie_core.experiments.search import leaderboard
 from freddie_core.experiments.trials import SharedFiles, Worker, carry_out
 
@@ -26,7 +26,7 @@ class InThisProcess:
 
     def run(self, experiment):
         while trial := experiment.next_trial():
-            trial.worker = Worker(node="here", gpus=(), device="cpu")
+            experiment.on_worker(trial, Worker(node="here", gpus=(), device="cpu"))
             job, report = trial.job.model_dump_json(), partial(experiment.on_event, trial)
             experiment.on_end(trial, carry_out(experiment.kind, self._shared, job, experiment.folder_of(trial), report))
 

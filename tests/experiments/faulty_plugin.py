@@ -35,6 +35,14 @@ def _wait_at_gate(outputs):
     return outputs
 
 
+def _meet():
+    """If the folder `nodes` exists, no training begins until one has on each of two nodes, which are their parents."""
+    if _mark("nodes").exists():
+        (_mark("nodes") / str(os.getppid())).touch()
+        while len(list(_mark("nodes").iterdir())) < 2:
+            time.sleep(0.1)
+
+
 def _raise(outputs):
     raise ValueError("a bug in the plugin")
 
@@ -66,6 +74,8 @@ class Network(nn.Sequential):
 
     def forward(self, inputs):
         assert not _spoiled, "the worker of a spoiled GPU was used again"
+        if self.training and self.steps_left == FAULTY_STEP:
+            _meet()
         self.steps_left -= self.training
         outputs = super().forward(inputs)
         return self.fault(outputs) if self.training and self.steps_left == 0 else outputs

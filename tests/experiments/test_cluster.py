@@ -12,8 +12,7 @@ import pytest
 import torch
 
 from freddie_core import InputError
-from freddie_core.experiments.scheduling.cluster import Cluster
-from freddie_core.experiments.scheduling.slots import plan_slots
+from freddie_core.experiments.scheduling import Cluster, Size, plan_slots
 from helpers import free_port, install_plugin, same_weights
 from processes import running
 
@@ -42,6 +41,7 @@ def cluster():
             **pipes,
         ) as head,
     ):
+        Path(folder, "nodes").mkdir()
         address = head.stdout.readline().strip()
         assert address
         yield address, private
@@ -66,12 +66,14 @@ def test_trials_run_on_both_nodes_and_outlast_a_dead_worker_and_a_spoiled_gpu(
     address, faulty, freddie, store, tmp_path
 ):
     shutil.copyfile(store.path, "store.h5")
-    flags = ["--arch", "spoils,dies-once,tiny", "--trials", 1, "--seeds", 3, "--steps", 20, "--gpus-per-trial", 0.5]
+    flags = ["--arch", "spoils,dies-once,tiny", "--trials", 1, "--seeds", 2, "--steps", 20, "--gpus-per-trial", 0.5]
     places = ["--address", address, "--data", DRIVERS_OWN / "store.h5", "--storage", tmp_path / "shared"]
-    rows = {row["name"]: row for row in freddie(*faulty, "search", *flags, *places, "--json").json["trials"]}
+    search = freddie(*faulty, "search", *flags, *places, "--json")
+    rows = {row["name"]: row for row in search.json["trials"]}
     assert "device-side assert" in rows.pop("spoils-1")["error"]
-    assert [(row["state"], row["gpus"]) for row in rows.values()] == [("finished", ["0"])] * 6
-    assert torch.cuda.is_available() or {row["device"] for row in rows.values()} == {"cpu"}
+    assert [(row["state"], row["gpus"]) for row in rows.values()] == [("finished", ["0"])] * 4
+    if not torch.cuda.is_available():
+        assert {row["device"] for row in rows.values()} == {"cpu"} and search.err.count("cannot use its GPU") == 1
     assert len({row["node"] for row in rows.values()}) == 2
     assert (rows["dies-once-1"]["restarts"], rows["dies-once-1"]["resumed_at"]) == (1, 10)
     assert same_weights(rows["dies-once-1"]["model"], rows["tiny-1"]["model"])
@@ -100,16 +102,17 @@ def test_an_address_where_nothing_listens_is_refused(freddie, store):
     [
         (12, [(2, 0)], {}, (2, 1, 0)),
         (1, [(8, 0)], {}, (1, 8, 0)),
+        (12, [(8, 0, 2)], {}, (2, 4, 0)),
         (12, [(16, 4), (16, 4)], {}, (8, 4, 1)),
         (12, [(16, 2), (64, 0)], {"gpus_per_trial": 0.25}, (8, 2, 0.25)),
         (4, [(16, 2)], {"device": "cpu"}, (4, 4, 0)),
     ],
 )
 def test_every_gpu_is_used_and_the_cpus_are_shared_out(trials, nodes, wish, slots):
-    assert plan_slots(trials, nodes, Cluster(**wish)) == slots
+    assert plan_slots(trials, [Size(*node) for node in nodes], Cluster(**wish)) == slots
 
 
 @pytest.mark.parametrize("wish", [{"gpus_per_trial": 0.5}, {"device": "cuda"}])
 def test_a_missing_gpu_is_refused(wish):
     with pytest.raises(InputError, match="no node has one"):
-        plan_slots(4, [(8, 0)], Cluster(**wish))
+        plan_slots(4, [Size(8, 0)], Cluster(**wish))

@@ -1,7 +1,9 @@
 """What may go wrong during long work, where it takes no Ray to show it."""
 
+import errno
 import os
 import socket
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -9,11 +11,10 @@ import pytest
 import freddie_core as fc
 from freddie_core import testing
 from freddie_core.contracts.progress import silent
-from freddie_core.experiments.experiment import Experiment
-from freddie_core.experiments.search.plan import Search
-from freddie_core.experiments.search.settings import SearchSettings
-from freddie_core.experiments.tracking.tracker import Tracker
-from freddie_core.run_folder import Run
+from freddie_core.experiments.mlflow_mirror import Tracker
+from freddie_core.experiments.search.plan import Search, SearchSettings
+from freddie_core.experiments.trials import Experiment
+from freddie_core.run import Request, Run
 from helpers import answer_of, artifact, free_port, recorded_runs, same_weights
 
 pytestmark = pytest.mark.usefixtures("without_ray")
@@ -31,13 +32,13 @@ def test_failed_trials_are_shown_and_the_rest_go_on(store):
         "exhausts": "allocate",
         "misshapen": "architecture 'misshapen' of file faulty_plugin.py gave the shape [8, 4, 64]",
     }
-    found = fc.search(data=store.path, arch=[*causes, "tiny"], trials=1, seeds=2, steps=20)
+    found = fc.search(data=store.path, arch=[*causes, "tiny"], trials=1, steps=20)
     errors = dict(found.trials.select("arch", "error").rows())
     recorded = {run.data.params["arch"]: run for run in recorded_runs("search")}
     for name, cause in causes.items():
         assert cause in errors[name] and cause in recorded[name].data.tags["error"]
         assert recorded[name].info.status == "FAILED"
-    assert found.leaderboard["arch"].to_list() == ["tiny"] and found.leaderboard["seed_spread"].item() > 0
+    assert found.leaderboard["arch"].to_list() == ["tiny"] and all(cause in found.text() for cause in causes.values())
 
 
 def test_if_every_trial_fails_the_command_fails(freddie, store):
@@ -47,11 +48,26 @@ def test_if_every_trial_fails_the_command_fails(freddie, store):
     assert [run.info.status for run in recorded_runs("search", roots=True)] == ["FAILED"]
 
 
-def test_a_trial_that_keeps_losing_its_worker_fails():
-    search = Search(Run.new("search"), Mock(), silent, SearchSettings(architectures=("tiny",), trials=1), slots=1)
-    while trial := search.next_trial():
-        search.on_end(trial, None)
-    assert search.trials["tiny-1"].error.startswith("its worker died 3 times")
+def test_a_trial_that_keeps_losing_its_worker_fails_but_if_all_do_the_machine_is_blamed():
+    settings = SearchSettings(architectures=("tiny", "waits"), trials=1, steps=1)
+    search = Search(Run.new(Request(command="search")), Mock(), silent, settings, slots=1)
+    with pytest.raises(fc.InputError, match=r"want of memory.*resume"):
+        while trial := search.next_trial():
+            search.on_end(trial, None)
+    assert search.trials["tiny-1"].error.startswith("its worker died 3 times") and not search.trials["waits-1"].ending
+
+
+def test_a_full_disk_ends_a_search_in_one_line_and_costs_no_trial(freddie, store, monkeypatch):
+    def write_bytes(path, data, original=Path.write_bytes):
+        if "checkpoint" in path.name:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return original(path, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", write_bytes)
+        refusal = freddie("search", "--arch", "tiny", "--trials", 1, "--steps", 4, "--data", store.path).refusal
+    assert "No space left" in refusal and "--resume" in refusal
+    assert [row.state for row in fc.search(resume=True).trial_rows] == ["finished"]
 
 
 def test_a_trial_with_a_damaged_checkpoint_begins_again(store, workspace, monkeypatch):

@@ -1,26 +1,27 @@
 """Hardware and systems that the tests do not have, at the narrowest seam."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
+import psutil
 import pytest
 import torch
 
 from freddie_core import InputError
-from freddie_core.experiments.scheduling import connection
-from freddie_core.experiments.scheduling.cluster import Cluster
-from freddie_core.experiments.scheduling.slots import Hardware, Size, plan_slots, usable_size
-from freddie_core.learning import devices
-from freddie_core.learning.checkpoint import load_checkpoint, save_checkpoint
-from freddie_core.learning.folding import folded
-from freddie_core.learning.settings import training_settings
-from freddie_core.learning.training import new_model
-from freddie_core.run_folder import Run
+from freddie_core.experiments import processes, ray_cluster
+from freddie_core.experiments.scheduling import Cluster, Hardware, Size, plan_slots, usable_size
+from freddie_core.model import devices
+from freddie_core.model.optimising import load_checkpoint, save_checkpoint
+from freddie_core.model.settings import training_settings
+from freddie_core.model.training import new_model
+from freddie_core.run import Request, Run
 
 
 @pytest.fixture
@@ -47,25 +48,63 @@ def test_workers_see_only_the_gpus_that_work(monkeypatch):
 
 
 def test_a_gpu_that_torch_cannot_use_does_not_hold_trials_back(caplog):
-    node = "node a", Size(16, 1), Hardware(16, 16, 0)
+    node = "node a", Size(16, 1), Hardware(16, 0)
     assert plan_slots(12, [usable_size(*node, Cluster())], Cluster()) == (12, 1, 0)
     assert "of which torch can use 0" in caplog.text
     with pytest.raises(InputError, match="of which torch can use 0"):
         usable_size(*node, Cluster(device="cuda"))
 
 
-@pytest.mark.parametrize(("declared", "planned"), [(64, 4), (8, 8)])
-def test_a_batch_job_gets_its_own_cores_unless_ray_was_told_a_number(declared, planned):
-    assert usable_size("node a", Size(declared, 0), Hardware(64, 4, 0), Cluster()).cpus == planned
+@pytest.mark.parametrize(("declared", "planned"), [(64, 4), (8, 4), (2, 2)])
+def test_a_batch_job_plans_for_no_more_cores_than_it_may_use(declared, planned):
+    assert usable_size("node a", Size(declared, 0), Hardware(4, 0), Cluster()).cpus == planned
 
 
-def test_freddies_own_ray_is_told_what_may_be_used(old_card, monkeypatch):
+@pytest.fixture
+def ray_options(monkeypatch):
+    """What freddie would start its own Ray with."""
     given = {}
+    monkeypatch.setattr(ray_cluster.ray, "init", lambda **options: given.update(options))
+    monkeypatch.setattr(ray_cluster.ray, "shutdown", lambda: None)
+    return given
+
+
+@pytest.mark.parametrize(("device", "notes"), [("auto", 1), ("cpu", 0)])
+def test_own_ray_is_told_what_may_be_used_and_the_driver_touches_no_gpu(
+    old_card, ray_options, monkeypatch, caplog, device, notes
+):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {3}, raising=False)
-    monkeypatch.setattr(connection.ray, "init", lambda **options: given.update(options))
-    monkeypatch.setattr(connection.ray, "shutdown", lambda: None)
-    with connection.connected(None):
-        assert (given["num_cpus"], given["num_gpus"]) == (1, 0)
+    monkeypatch.setattr(devices, "gpu_fault", Mock(side_effect=AssertionError("it would keep a context there")))
+    with ray_cluster.connected(Cluster(device=device)):
+        assert (ray_options["num_cpus"], ray_options["num_gpus"]) == (1, 0)
+    assert caplog.text.count("so the CPU is used") == notes
+
+
+def test_too_little_memory_is_refused_before_ray_starts(ray_options, monkeypatch):
+    little = psutil.virtual_memory()._replace(available=5e8)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: little)
+    with pytest.raises(InputError, match=r"too little memory.* 0\.5 GB are free"), ray_cluster.connected(Cluster()):
+        pass
+    assert not ray_options
+
+
+def test_the_sweeper_outlasts_the_signals_that_end_a_job(tmp_path):
+    (folder := tmp_path / "ray").mkdir()
+    others = set(psutil.Process().children())
+    with processes.sweeper(str(folder)):
+        (sweeper,) = set(psutil.Process().children()) - others
+        for number in (signal.SIGINT, signal.SIGTERM):
+            sweeper.send_signal(number)
+    assert not folder.exists()
+
+
+def test_on_windows_children_get_a_group_of_their_own_and_the_store_is_copied(store, monkeypatch):
+    run = Run.new(Request(command="search"))
+    monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 512, raising=False)
+    monkeypatch.setattr("freddie_core.run.sys", windows := Mock(platform="win32"))
+    monkeypatch.setattr(processes, "sys", windows)
+    run.pin_store(store.path)
+    assert processes.apart() == {"creationflags": 512} and not run.pinned_store.samefile(store.path)
 
 
 def test_a_ray_that_fails_to_start_leaves_no_process(monkeypatch):
@@ -74,9 +113,9 @@ def test_a_ray_that_fails_to_start_leaves_no_process(monkeypatch):
         raise TimeoutError("The current node timed out during startup")
 
     left = []
-    monkeypatch.setattr(connection.ray, "init", init)
-    monkeypatch.setattr(connection.ray, "shutdown", lambda: None)
-    with pytest.raises(InputError, match="cannot start Ray"), connection.connected(None):
+    monkeypatch.setattr(ray_cluster.ray, "init", init)
+    monkeypatch.setattr(ray_cluster.ray, "shutdown", lambda: None)
+    with pytest.raises(InputError, match="cannot start Ray"), ray_cluster.connected(Cluster()):
         pass
     with left[0]:
         assert left[0].wait(60)
@@ -84,23 +123,23 @@ def test_a_ray_that_fails_to_start_leaves_no_process(monkeypatch):
 
 @pytest.mark.parametrize("heads", [set(), {"127.0.0.1:1"}], ids=["no node", "a node of another cluster"])
 def test_a_machine_outside_the_cluster_is_told_at_once_how_to_join(monkeypatch, heads):
-    monkeypatch.setattr(connection, "_heads_of_local_nodes", lambda: heads)  # other tests may have a Ray running
+    monkeypatch.setattr(ray_cluster, "_heads_of_local_nodes", lambda: heads)  # other tests may have a Ray running
     with socket.create_server(("127.0.0.1", 0)) as head:
         address = f"127.0.0.1:{head.getsockname()[1]}"
         with pytest.raises(InputError, match=f"ray start --address={address} --num-cpus=0"):
-            connection._check_reachable(address)
+            ray_cluster._check_reachable(address)
 
 
 def test_auto_needs_a_node_on_this_machine(monkeypatch):
-    monkeypatch.setattr(connection, "_heads_of_local_nodes", set)
+    monkeypatch.setattr(ray_cluster, "_heads_of_local_nodes", set)
     with pytest.raises(InputError, match="no Ray node runs on this machine"):
-        connection._check_reachable("auto")
+        ray_cluster._check_reachable("auto")
 
 
 def test_windows_has_no_tmp(monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", long := r"C:\Users\somebody\AppData\Local\Temp")
     monkeypatch.setattr(sys, "platform", "win32")
-    assert connection._temporary_root() == long
+    assert ray_cluster._temporary_root() == long
 
 
 def test_a_store_that_cannot_be_deleted_yet_is_left_to_the_next_run(store, monkeypatch):
@@ -109,14 +148,14 @@ def test_a_store_that_cannot_be_deleted_yet_is_left_to_the_next_run(store, monke
             raise PermissionError("it is mapped")
         original(path, missing_ok)
 
-    done, unfinished = Run.new("search"), Run.new("search")
+    done, unfinished = Run.new(Request(command="search")), Run.new(Request(command="search"))
     for run in (done, unfinished):
         run.pin_store(store.path)
     with monkeypatch.context() as windows:
         windows.setattr(Path, "unlink", unlink)
         done.finish({})
     assert done.state == "finished" and done.pinned_store.exists()
-    Run.new("train")
+    Run.new(Request(command="train"))
     assert not done.pinned_store.exists() and unfinished.pinned_store.exists()
 
 
@@ -148,7 +187,7 @@ def test_a_checkpoint_holds_the_gpus_generator(tmp_path, monkeypatch):
 def test_a_folded_lstm_has_its_weights_in_one_piece(store, monkeypatch):
     model, flattened = new_model(store, store.split("train"), training_settings({"arch": "crnn"})), []
     monkeypatch.setattr(torch.nn.RNNBase, "flatten_parameters", lambda cells: flattened.append(cells))
-    own = [module for module in folded(model).modules() if isinstance(module, torch.nn.RNNBase)]
+    own = [module for module in model.folded().modules() if isinstance(module, torch.nn.RNNBase)]
     assert own and set(own) <= set(flattened)
 
 

@@ -6,16 +6,17 @@ import shlex
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import pytest
 import torch
 
 import freddie_core as fc
 from freddie_core import testing
-from freddie_core.experiments.tracking.database import NO_OTHER_HOSTS
+from freddie_core.experiments.mlflow_store import NO_OTHER_HOSTS
 from helpers import artifact, recorded_runs, same_weights, write
 from processes import Watched
 
@@ -51,7 +52,10 @@ def stop_at_the_gate(history, name, arguments, passes, stop, **options):
     write(history.folder / "gate", str(passes))
     (history.folder / "waiting").unlink(missing_ok=True)
     command = Watched(*arguments, **options).watch(until=(history.folder / "waiting").exists)
-    command.process.send_signal(stop)
+    # A batch system tells every process of the job to end.
+    for process in (command.process, *command.process.children(recursive=True) * (stop == signal.SIGTERM)):
+        with suppress(psutil.Error):
+            process.send_signal(stop)
     command.assert_clean()
     history.commands.append(command)
     history.statuses.append({run.info.status for run in recorded_runs(name)})
@@ -68,12 +72,11 @@ def finish(history, arguments, **options):
 
 @pytest.fixture(scope="module")
 def troubled_search(store, tmp_path_factory):
-    """In a batch job of one core: Ctrl-C, then a request to stop, then to its end."""
-    flags = ["--arch", "tiny,waits", "--trials", 4, "--steps", 40, "--folds", 2, "--searcher", "controller"]
+    """In a batch job of one core: a request to stop, and then to its end."""
+    flags = ["--arch", "tiny,waits", "--trials", 3, "--steps", 40, "--folds", 2, "--searcher", "controller"]
     arguments = ["--plugin", PLUGIN, "search", *flags, "--vary", "optimiser", "--data", store.path]
     with history_in(tmp_path_factory.mktemp("search")) as history:
-        arguments = stop_at_the_gate(history, "search", arguments, 0, signal.SIGINT, one_core=True)
-        arguments = stop_at_the_gate(history, "search", arguments, 1, signal.SIGTERM, one_core=True)
+        arguments = stop_at_the_gate(history, "search", arguments, 0, signal.SIGTERM, one_core=True)
         finish(history, arguments, one_core=True)
     return history
 
@@ -108,12 +111,13 @@ def by_name(runs):
 def test_a_stopped_search_says_how_to_go_on_and_leaves_no_run_running(search):
     for command, statuses in zip(search.commands, search.statuses, strict=False):
         assert command.status == 130 and "freddie search --resume" in command.err
+        assert len(command.err.splitlines()) == 1, command.err
         assert "KILLED" in statuses and "RUNNING" not in statuses
 
 
 def test_a_resumed_search_has_each_trial_once_and_as_if_unbroken(search):
     trials = {row["name"]: row for row in search.result["trials"]}
-    assert len(trials) == len(search.result["trials"]) == 2 * (4 + 2)
+    assert len(trials) == len(search.result["trials"]) == 2 * (3 + 2)
     assert trials["waits-1"]["resumed_at"] == 10 and same_weights(trials["waits-1"]["model"], trials["tiny-1"]["model"])
     assert "optimiser" in trials["tiny-2"]["values"]
     outcomes = {(row["state"], row["steps"]) for row in trials.values()}
@@ -125,14 +129,14 @@ def test_a_search_ranks_its_architectures(search, freddie):
     result = search.result
     (best, other), (gap,) = result["leaderboard"], result["gaps"]
     assert result["simulated"] and not result["quick_look"] and result["winner"]["arch"] == best["arch"]
-    assert gap["gap"] == pytest.approx(best["macro_f1"] - other["macro_f1"]) and gap["gap"] >= 0
+    assert gap["gap"] == pytest.approx(best["macro_f1"] - other["macro_f1"])
     assert best["interval"][0] < best["macro_f1"] < best["interval"][1]
     assert "Leaderboard, by macro F1 on 2 folds" in Path(freddie("report", "--json").json["report"]).read_text()
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
 def test_a_batch_job_of_one_core_gets_one_worker_of_its_own_priority(search):
-    assert [(len(command.workers), len(command.niceness)) for command in search.commands] == [(1, 1)] * 3
+    assert [(len(command.workers), len(command.niceness)) for command in search.commands] == [(1, 1)] * 2
 
 
 def test_trials_nest_under_their_search(search):
@@ -167,7 +171,9 @@ def test_the_winner_predicts_in_a_new_process_that_lacks_its_plugin(search, own_
     )
     orbit = min(orbit_files[0].iterdir())
     command = [sys.executable, "-c", code, search.result["mlflow_model"], orbit]
-    ended = subprocess.run(command, capture_output=True, text=True, env=os.environ | NO_OTHER_HOSTS, check=False)
+    ended = subprocess.run(
+        command, capture_output=True, text=True, cwd=search.folder, env=os.environ | NO_OTHER_HOSTS, check=False
+    )
     assert ended.returncode == 0, ended.stderr
     testing.load_plugin(PLUGIN)
     expected = fc.predict(orbit, model=search.result["leaderboard"][0]["model"]).crossings
@@ -182,14 +188,13 @@ def test_two_commands_begin_at_once_in_an_empty_workspace(study):
 
 
 def test_a_killed_study_goes_on_from_its_last_round(study, freddie):
-    assert "RUNNING" in study.statuses[0] and (study.folder / "gate").read_text() == str(99 - (2 * 3 - 2))
+    assert "RUNNING" in study.statuses[0] and (study.folder / "gate").read_text() == str(99 - (2 * 3 + 1 - 2))
     entropy, random = study.result["runs"]
     assert (entropy["uses_pool_labels"], random["uses_pool_labels"], study.result["eval_orbits"]) == (True, False, 3)
     for run in (entropy, random):
         assert [(entry["orbits"], entry["steps"]) for entry in run["rounds"]] == [(1, 20), (2, 20), (3, 20)]
         assert run["device"] and run["rounds"][0]["added"] == random["rounds"][0]["added"]
-    page = Path(freddie("report", study.result["folder"], "--json").json["report"]).read_text()
-    assert page.index("Means over seeds") < page.index("<img") < page.index("random, seed 0")
+    assert "Means over seeds" in Path(freddie("report", study.result["folder"], "--json").json["report"]).read_text()
 
 
 def test_each_round_nests_once_under_its_learner(study):

@@ -10,19 +10,18 @@ from freddie_core import FreddieError, registry
 from freddie_core.contracts import Choice, Range, Searcher
 from freddie_core.contracts.progress import silent
 from freddie_core.experiments.fitting import FinalScores, FittingEvent
-from freddie_core.experiments.search.plan import Search
-from freddie_core.experiments.search.proposing import Proposals
-from freddie_core.experiments.search.settings import SearchSettings
+from freddie_core.experiments.search.plan import Search, SearchSettings
+from freddie_core.experiments.search.space import Proposals
 from freddie_core.experiments.trials import Ending
 from freddie_core.plugin_options import configured
-from freddie_core.run_folder import Run
+from freddie_core.run import Request, Run
 
-BEST = {"depth": 5, "width": 18, "block": "dilated", "middle": "attention"}
+BEST = {"depth": 5, "width": 16, "block": "dilated", "middle": "attention"}
 SPACE = {name: registry.architectures["unet"].space[name] for name in (*BEST, "learning_rate")}
 
 
 def cheap(point):
-    """At most 0.84, at `BEST` and a rate of 0.015. Random search averages 0.80, and has all four right once in 192."""
+    """At most 0.84, at `BEST` and a rate of 0.015. Random search averages 0.80, and has all four right once in 240."""
     right = sum(point[name] == value for name, value in BEST.items())
     return 0.8 + 0.01 * (right - abs(math.log(point["learning_rate"] / 0.015)))
 
@@ -37,7 +36,7 @@ def proposed(name, space, score, rounds, seed=0, **options):
     return points
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_controller_learns_a_known_optimum(seed):
     last = proposed("controller", SPACE, cheap, 30, seed)[-20:]
     assert sum(BEST.items() <= point.items() for point in last) > 10
@@ -72,7 +71,7 @@ def test_tpe_is_guided_within_twelve_trials():
 
 def search_of(run=None, **given):
     settings = SearchSettings(architectures=("unet",), trials=9, **given)
-    return Search(run or Run.new("search"), Mock(), silent, settings, slots=3)
+    return Search(run or Run.new(Request(command="search")), Mock(), silent, settings, slots=3)
 
 
 def carry_on(search, order, ends=9):

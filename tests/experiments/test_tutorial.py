@@ -11,11 +11,12 @@ import pytest
 
 import freddie_core as fc
 from freddie_core import InputError, testing
-from freddie_core.learning.model_file import load_model
+from freddie_core.model.model_file import load_model
 from helpers import ROOT, artifact, recorded_runs, same_weights, write
 
 PAGE = (ROOT / "docs/plugins.md").read_text()
 FILES = {name: text for text, name in re.findall(r"```\w+\n(# (\w+\.\w+)\n.*?)```", PAGE, re.DOTALL)}
+IDEAS = ROOT / "plugins/example/ideas"
 COMMANDS = [shlex.split(line)[1:] for line in re.findall(r"^freddie .*", PAGE, re.MULTILINE)]
 SMALL = {"train": "--steps 2", "search": "--steps 2", "al": "--steps 2", "simulate": "--orbits 4"}
 
@@ -28,9 +29,8 @@ def among_the_files(own_registry, without_ray, tmp_path, monkeypatch):
 
 
 def config(text):
-    for name in FILES:
-        if name.endswith(".py") and name not in ("test_ideas.py", "venus.py"):
-            testing.load_plugin(name)
+    for path in ("offset.py", *(IDEAS / f"{name}.py" for name in ("transport", "ordinal", "smoothed", "climb"))):
+        testing.load_plugin(path)
     return write(Path("own.toml"), f"batch_size = 8\nchecks = 1\n{text}")
 
 
@@ -47,6 +47,11 @@ def test_the_commands(freddie, store, plugin):
 def test_the_checks():
     assert PAGE.count("```python") == sum(name.endswith(".py") for name in FILES)
     runpy.run_path("test_ideas.py")
+    config("")
+    testing.check_loss("transport")
+    testing.check_head("ordinal")
+    testing.check_decoder("smoothed")
+    testing.check_searcher("climb")
 
 
 def test_options_reach_the_model_and_mlflow_and_the_logged_file_repeats_the_run(store):
@@ -96,8 +101,8 @@ def test_a_search_varies_options_and_plugins_and_repeats_from_its_logged_file(st
         ('augment = ["offset"]\noffset_nt = -1', {}, "offset_nt = -1: input should be greater"),
         ('smoothing = "wide"', {}, "smoothing = 'wide': input should be a valid integer"),
         ("offset = 1", {}, "unknown setting 'offset'; choose from: .*offset_nt"),
-        ('augment = ["shift"]', {}, "unknown augmentation 'shift'; choose from: replay, reorient, offset"),
-        ('[options]\nblock = "dense"', {"arch": "unet"}, "block = 'dense': input should be 'residual', "),
+        ('augment = ["shift"]', {}, "unknown augmentation 'shift'; choose from: replay, .*, offset"),
+        ('[options]\nblock = "dense"', {"arch": "unet"}, "block = 'dense': input should be 'light', "),
         ("", {"vary": "offset_nt"}, "offset_nt is an option of augmentation 'offset' .* not in use"),
         ("", {"searcher": "grid"}, "unknown searcher 'grid'; choose from: tpe, random, controller, climb"),
         ("", {"flops": 1e9, "minutes": 1}, "do not go together"),

@@ -1,7 +1,6 @@
 """Every function that writes where the user says goes through the one check."""
 
 import inspect
-import json
 import shutil
 from types import SimpleNamespace
 
@@ -9,9 +8,8 @@ import pytest
 
 import freddie_core as freddie
 from freddie_core import InputError, registry
-from freddie_core.contracts.clock import iso
+from freddie_core.clock import iso
 from helpers import START, orbit_table, part, write
-from release.archive import expected, unpack
 
 SPAN = f"{iso(START + 100)},{iso(START + 200)}"
 # The call, with `out` as one of its outputs; that output's ending; and the inputs that it must not replace.
@@ -37,7 +35,9 @@ CALLS = {
         ".csv",
         "data listed",
     ),
-    "report": (lambda f, out: freddie.report(freddie.predict(f.data, out=f.listed), out=out), ".html", "listed"),
+    "report": (lambda f, out: freddie.report(f.listed, f.folder, out=out), ".html", "listed"),
+    "search": (lambda f, out: freddie.search(data=f.store, out=out), ".csv", ""),
+    "al": (lambda f, out: freddie.al(data=f.store, out=out), ".csv", ""),
     "evaluate": (lambda f, out: freddie.evaluate(data=f.store, model=f.model, plots=out.parent), ".png", "store model"),
 }
 
@@ -74,24 +74,18 @@ def test_an_input_a_read_only_file_and_a_loop_of_links_are_refused(files, tmp_pa
         out.symlink_to(target)
         with pytest.raises(InputError, match=cause):
             call(files, out)
+    out.unlink()
+    with pytest.raises(InputError, match="exists and is not"):
+        call(files, write(out, "somebody's notes"))
     assert locked.read_text() == "mine" and files.data.read_text().startswith("DATE")
 
 
 def test_a_simulation_replaces_an_earlier_one_and_nothing_else(tmp_path):
     notes = write(tmp_path / "orbits" / "simulated-notes.csv", "mine")
-    for number in (1, 2):
-        write(tmp_path / "orbits" / f"simulated-{number:04}.csv", "earlier")
-    freddie.simulate(tmp_path, orbits=1)
+    for orbits in (2, 1):
+        freddie.simulate(tmp_path, orbits=orbits)
     assert [path.name for path in sorted(notes.parent.iterdir())] == ["simulated-0001.csv", notes.name]
-    assert (tmp_path / "orbits" / "simulated-0001.csv").read_text().startswith("DATE")
-
-
-def test_a_released_run_that_would_replace_its_own_first_model_is_refused_on_resuming(tmp_path, monkeypatch):
-    monkeypatch.chdir(unpack(tmp_path))
-    model, run = tmp_path / "window.safetensors", tmp_path / "work" / "runs" / expected()["unfinished"]["train"]
-    record, before = json.loads((run / "run.json").read_bytes()), model.read_bytes()
-    record["settings"] |= {"start_from": str(model), "out": str(model)}
-    write(run / "run.json", json.dumps(record))
-    with pytest.raises(InputError, match="already reads"):
-        freddie.train(run, resume=True)
-    assert model.read_bytes() == before
+    edited = write(tmp_path / "orbits" / "simulated-0001.csv", "edited")
+    with pytest.raises(InputError, match="not as freddie wrote it"):
+        freddie.simulate(tmp_path, orbits=1)
+    assert edited.read_text() == "edited"

@@ -1,13 +1,12 @@
-"""No output replaces an input, a read-only file, or a file of another kind."""
+"""An output replaces only what freddie wrote and nobody has changed."""
 
 import h5py
 import polars as pl
 import pytest
 
-from freddie_core import InputError, registry
-from freddie_core.contracts.whole_files import whole_file
-from freddie_core.io.outputs import check_outputs
-from helpers import write
+from freddie_core import InputError, predict, registry
+from freddie_core.outputs import check_outputs, output_file, whole_file
+from helpers import orbit_table, part, write
 
 MEASURED = "DATE,X_MSO,Y_MSO,Z_MSO,BX_MSO,BY_MSO,BZ_MSO\n"
 CATALOGUE = "start,stop,boundary,direction,confidence\n"
@@ -66,3 +65,35 @@ def test_a_model_or_store_replaces_only_its_like(tmp_path):
         for path in (unlike, notes, other):
             with pytest.raises(InputError, match=f"is not a freddie {kind}"):
                 check_outputs([path], kind=kind)
+
+
+def test_a_glob_after_out_does_not_turn_a_measurement_into_a_catalogue(freddie, tmp_path):
+    files = [write(tmp_path / f"{n}.csv", orbit_table(part(900 * n, 900 * n + 900)).write_csv()) for n in range(2)]
+    before = files[0].read_bytes()
+    assert "0.csv: exists and is not as freddie wrote it" in freddie("predict", "--out", *files).refusal
+    assert files[0].read_bytes() == before
+
+
+def test_a_catalogue_that_was_corrected_by_hand_is_kept(tmp_path, caplog):
+    data, out = write(tmp_path / "a.csv", orbit_table(part(0, 900)).write_csv()), tmp_path / "out" / "crossings.csv"
+    for _ in range(2):
+        predict(data, out=out)
+    assert list(out.parent.iterdir()) == [out]
+    corrected = write(out, out.read_text() + "2013-04-18T05:00:00,2013-04-18T05:01:00,SK,in\n").read_text()
+    predict(data, out=out)
+    (kept,) = out.parent.glob("crossings-before-*.csv")
+    assert kept.read_text() == corrected != out.read_text() and kept.name in caplog.text
+    with pytest.raises(InputError, match="not as freddie wrote it"):
+        predict(data, out=write(out, corrected.replace(",", ";")))
+
+
+def test_an_output_replaces_its_own_kind_whatever_it_looks_like_and_keeps_any_other(tmp_path):
+    def written(text, kind):
+        with output_file(tmp_path / "out" / "a.csv", kind) as file:
+            file.write_text(text)
+        return sorted(path.read_text() for path in (tmp_path / "out").iterdir())
+
+    assert written("decided", "review") == ["decided"]
+    check_outputs([tmp_path / "out" / "a.csv"], kind="review")
+    assert written("decided again", "review") == ["decided again"]
+    assert written("predicted", "result") == ["decided again", "predicted"]

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import freddie_core as freddie
-from freddie_core.io.writing import write_table
+from freddie_core.io.writing import save_table, write_table
 from helpers import write
 
 START, STOP = datetime(2011, 12, 28, 23, 39, 58), datetime(2011, 12, 28, 23, 40, 48)
@@ -98,3 +98,13 @@ def test_a_binary_votable_is_not_taken_for_an_empty_list(tmp_path):
     Table([row]).write(tmp_path / "a.xml", format="votable", tabledata_format="binary2")
     with pytest.raises(freddie.InputError, match="as TABLEDATA"):
         freddie.inspect(tmp_path / "a.xml")
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_no_cell_is_a_formula_whatever_a_spreadsheet_parts_them_by(tmp_path, separator):
+    notes = ["ok;=1+1;", 'ok;"=1+1"', "ok\t@A1", "one\n=1+1", "a; b"]
+    rows = pl.DataFrame({"time": [f"2012-01-01T00:0{n}:00" for n in range(5)], "boundary": "MP", "note": notes})
+    save_table(rows, path := tmp_path / "a.csv")
+    cells = [cell for line in path.read_text().splitlines() for cell in line.split(separator)]
+    assert not [cell for cell in cells if cell.lstrip('"').startswith(("=", "@"))]
+    assert freddie.load_list(path)["note"].to_list() == notes

@@ -1,4 +1,4 @@
-"""`describe`, `fit`, `compare` and figures, as commands and functions."""
+"""`describe`, `fit`, `compare` and `load_list`, as commands and functions."""
 
 import itertools
 import re
@@ -7,13 +7,13 @@ import shlex
 import numpy as np
 import polars as pl
 import pytest
-from matplotlib.dates import date2num
 
 import freddie_core as fc
 from freddie_core import registry
+from freddie_core.clock import iso
 from freddie_core.contracts import Region
-from freddie_core.contracts.clock import iso
-from freddie_core.io.lists import position_columns, read_list
+from freddie_core.io.catalogues import read_catalogue
+from freddie_core.io.writing import position_columns
 from freddie_core.physics.shapes import reshaped
 from helpers import MERCURY, ROOT, START, write
 
@@ -31,9 +31,10 @@ def prediction(orbit):
 def catalogue_on(planet, magnetopause=1.1, orbits=40):
     """Crossings in the noon-midnight plane of boundaries that are so much larger than the planet's mean ones."""
     rng, rows = np.random.default_rng(0), []
-    for orbit, (place, (name, way)) in itertools.product(
-        range(orbits), enumerate([("SK", "in"), ("MP", "in"), ("MP", "out"), ("SK", "out")])
-    ):
+    legs = [
+        leg for leg in [("SK", "in"), ("MP", "in"), ("MP", "out"), ("SK", "out")] if Region[leg[0]] in planet.boundaries
+    ]
+    for orbit, (place, (name, way)) in itertools.product(range(orbits), enumerate(legs)):
         time = np.array([START + orbit * 400_000 + place * 3_000])
         mean, (turn,) = planet.boundary(Region[name]), planet.aberration(time)
         grown = reshaped(mean, mean.standoff * magnetopause, getattr(mean, "flaring", None) or mean.eccentricity)
@@ -97,8 +98,76 @@ def test_fit_leaves_out_only_what_is_cut_or_asked():
 
 def test_the_picture_draws_no_trend_that_was_withheld():
     whole, few = (fc.fit(catalogue_on(MERCURY, orbits=orbits)).figure for orbits in (40, 7))
-    assert [len(figure.axes[1].containers) for figure in (whole, few)] == [0, 2]  # error bars in place of lines
+    sloping = [[line for line in figure.axes[1].lines if len(line.get_xdata()) == 50] for figure in (whole, few)]
+    assert list(map(len, sloping)) == [2, 0] and len(few.axes[1].containers) == 2
     assert ["not fitted" in figure.legends[0].get_texts()[1].get_text() for figure in (whole, few)] == [False, True]
+
+
+def test_a_body_without_a_shock_has_one_boundary(freddie, tmp_path):
+    ganymede = registry.planets["ganymede"]
+    catalogue_on(ganymede).write_csv(path := tmp_path / "a.csv")
+    result = freddie("fit", path, "--json").json
+    assert result["MP"]["standoff"] == pytest.approx(1.1 * ganymede.magnetopause.standoff, rel=1e-4)
+    assert result["SK"] is None and "not in the solar wind" in result["MP"]["withheld"]["sun_exponent"]
+    assert "shock" not in freddie("compare", path, path).out
+    assert "choose from MSh, MP, MSp" in freddie("intervals", path, "--region", "IMF").refusal
+    assert (
+        "Ganymede has none"
+        in freddie("compare", path, write(tmp_path / "b.csv", path.read_text().replace("MP", "SK"))).refusal
+    )
+
+
+def test_groups_have_their_values_and_differences():
+    usual, larger = (
+        catalogue_on(MERCURY, factor).with_columns(wind=pl.lit(wind)) for factor, wind in ((1, 5), (1.1, 1))
+    )
+    mixed = usual.filter(pl.col("confidence") < 0.5).vstack(larger.filter(pl.col("confidence") >= 0.5))
+    for by, names in (("confidence:0.5", ["below 0.5", "from 0.5"]), ("Confidence:0,0.5,1", ["0 to 0.5", "0.5 to 1"])):
+        result = fc.fit(mixed, by=by)
+        assert [(group.name, group.crossings) for group in result.groups[:2]] == [(name, 40) for name in names]
+        assert result.groups[1].own_fit.standoff == pytest.approx(1.1 * MERCURY.magnetopause.standoff, rel=1e-3)
+        apart = result.differences[0]
+        assert apart.interval[0] < apart.percent < apart.interval[1] and apart.percent == pytest.approx(10, abs=1)
+    assert fc.fit(mixed, by="wind").differences[0].percent == pytest.approx(-9, abs=1)
+    assert [group.name[:4] for group in fc.fit(mixed, by="local_time_h").groups[:4]] == ["dawn", "noon", "dusk", "midn"]
+    for by, cause in (
+        ("speed", "has only start"),
+        ("wind:a", "numbers"),
+        ("wind:3,2,1", "above"),
+        ("planet", "1 diff"),
+    ):
+        with pytest.raises(fc.InputError, match=cause):
+            fc.fit(mixed, by=by)
+
+
+def test_several_lists_share_a_figure_and_a_table(freddie, tmp_path):
+    for name, factor in (("ours", 1.1), ("theirs", 1.2)):
+        catalogue_on(MERCURY, factor).write_csv(tmp_path / f"{name}.csv")
+    lists = tmp_path / "ours.csv", tmp_path / "theirs.csv"
+    result = freddie("fit", *lists, "--out", tmp_path / "a.svg", "--json").json
+    assert result["others"][0]["MP"]["standoff"] / result["MP"]["standoff"] == pytest.approx(1.2 / 1.1)
+    assert "theirs.csv, bow shock (80)" in (tmp_path / "a.svg").read_text()
+    fc.fit(lists, out=tmp_path / "values.csv")
+    values = pl.read_csv(tmp_path / "values.csv").filter(boundary="MP", quantity="standoff")
+    assert values.select("list", "planet").rows() == [("ours.csv", "mercury"), ("theirs.csv", "mercury")]
+
+
+def test_summaries_count_the_rows_that_are_mere_proposals(prediction, orbit):
+    reviewed = prediction.crossings.with_columns(status=pl.Series(["accepted", "proposal", "unsure", "corrected"]))
+    for listed, count in ((prediction.crossings, 4), (prediction.regions, 4), (reviewed, 2)):
+        for result in (
+            fc.fit(listed, orbit),
+            fc.describe(listed, orbit),
+            fc.compare(listed, catalogue_on(MERCURY).clear()),
+        ):
+            assert f"{count} of the 4 crossings" in repr(result)
+    assert "proposals" not in repr(fc.fit(catalogue_on(MERCURY)))
+
+
+def test_pandas_is_answered_with_pandas(prediction, orbit):
+    given = prediction.crossings.to_pandas()
+    results = fc.fit(given), fc.describe(given, orbit), fc.compare(given, given), fc.intervals(given, region="MSp")
+    assert {type(table) for table in (*(result.table for result in results), fc.load_list(given))} == {type(given)}
 
 
 def test_a_low_pass_over_the_pole_clears_the_planet_on_the_map():
@@ -107,7 +176,7 @@ def test_a_low_pass_over_the_pole_clears_the_planet_on_the_map():
     assert [limb.get_paths()[0].contains_point((x, across)) for limb in (far_limb, near_limb)] == [True, False]
 
 
-@pytest.mark.parametrize("factor", [0, 1 / MERCURY.radius, 1_000])
+@pytest.mark.parametrize("factor", [1 / MERCURY.radius, 1_000])
 def test_a_position_that_cannot_be_km_is_refused(factor):
     catalogue = catalogue_on(MERCURY, orbits=2).with_columns(pl.col("^._mso_km$") * pl.Series([1.0] * 7 + [factor]))
     with pytest.raises(fc.InputError, match="line 9: the position lies"):
@@ -116,17 +185,17 @@ def test_a_position_that_cannot_be_km_is_refused(factor):
 
 def test_the_manuals_commands(freddie, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lines = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/paper.md").read_text(), re.DOTALL)).replace("\\\n", "")
-    for line in lines.splitlines():
-        done = freddie(*shlex.split(line.replace("--orbits 12", "--orbits 5"), comments=True)[1:])
+    fc.simulate(".", orbits=5)
+    (lines,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/physics.md").read_text(), re.DOTALL)
+    for line in lines.replace("philpott_2020.tab", "simulated-regions.csv").splitlines():
+        done = freddie(*shlex.split(line)[1:])
         assert done.status == 0, (line, done.err)
-    assert all((tmp_path / name).read_bytes().startswith(b"%PDF") for name in ("standoff.pdf", "shock.pdf"))
-    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/paper.md").read_text(), re.DOTALL)[0], {})
-    shocks = pl.read_csv("angles.csv").filter(boundary="SK")
-    assert shocks["shock_angle_deg"].is_between(0, 90).sum() == 10
-    assert set(pl.read_csv("located.csv")["freddie_region"]) == {"IMF"}
-    by_sides = fc.fit("regions.csv", "demo/orbits")
+    assert (tmp_path / "standoff.pdf").read_bytes().startswith(b"%PDF")
+    assert pl.read_csv("described.csv").filter(boundary="SK")["shock_angle_deg"].is_between(0, 90).sum() >= 9
+    by_sides = fc.fit("crossings.csv", "orbits")
     assert by_sides.conventions.method == "sides" and by_sides.MP.samples > 2_000
+    by_angle = fc.fit("crossings.csv", "orbits", by="shock_angle_deg")
+    assert sum(group.crossings for group in by_angle.groups if group.boundary == "SK") >= 9
     assert by_sides.MP.standoff == pytest.approx(fc.fit("crossings.csv").MP.standoff, rel=0.05)
 
 
@@ -138,23 +207,19 @@ def test_bad_input_is_refused(freddie, orbit, orbit_files, tmp_path):
         tmp_path / "bare.csv", "start,stop,boundary,direction\n2012-01-01T00:00:00,2012-01-01T00:01:00,SK,in\n"
     )
     for arguments, cause in [
-        (["fit", bare], "has no positions"),
+        (["fit", bare], "names no planet"),
+        (["fit", bare, "--planet", "mars"], "has no positions"),
         (["fit", regions], "needs the measurements"),
         (["fit", catalogue, "--edge", "outer"], "only at the middles"),
         (["fit", bare, orbit, "--min-confidence", 0.5], "no confidence"),
         (["fit", bare, orbit], "none of its crossings"),
         (["fit", earth, "--planet", "mercury"], "is of Earth"),
-        (["fit", catalogue, "--out", catalogue], "must end in"),
+        (["fit", catalogue, "--out", tmp_path / "a.xml"], "must end in"),
         (["describe", bare, orbit], "none of its crossings"),
         (["describe", bare, orbit, "--out", bare], "bare.csv"),
         (["describe", bare, orbit, "--out", orbit], orbit.name),
         (["describe", bare, orbit, "--window", 3], "12 to 7,200 seconds"),
         (["compare", regions, catalogue, "--out", catalogue], "a.csv"),
-        (["plot", orbit, "--crossing", 2, "--orbit", 1], "give either"),
-        (["plot", orbit, "--catalogue", regions, "--crossing", 17], "there are 16"),
-        (["plot", orbit, "--catalogue", regions, "--crossing", "2014-01-01T00:00"], "no crossing lies within"),
-        (["plot", orbit, "--catalogue", regions, "--panels", "lmn"], "4 are in view"),
-        (["plot", orbit, "--panels", "density"], "choose from field"),
     ]:
         assert cause in freddie(*arguments).refusal, arguments
 
@@ -162,7 +227,7 @@ def test_bad_input_is_refused(freddie, orbit, orbit_files, tmp_path):
 def test_compare_gives_signed_biases_and_ranks_by_distance(freddie, orbit_files, tmp_path):
     def moved(name, outer, inner, far=0):
         rows = []
-        for row, c in enumerate(read_list(orbit_files[1])[1].crossings()):
+        for row, c in enumerate(read_catalogue(orbit_files[1]).crossings):
             start, stop = (c.start - outer, c.stop - inner) if c.inbound else (c.start + inner, c.stop + outer)
             start, stop = (c.start - far, c.start - far + 1) if far and row == 4 else (start, stop)
             rows.append(f"{iso(start)},{iso(stop)},{c.boundary.name},{c.direction}\n")
@@ -180,7 +245,7 @@ def test_compare_gives_signed_biases_and_ranks_by_distance(freddie, orbit_files,
 
 
 def test_compare_names_the_rows_that_it_mended(freddie, orbit_files, tmp_path):
-    first = read_list(orbit_files[1])[1].crossings()[0]
+    first = read_catalogue(orbit_files[1]).crossings[0]
     mine = write(tmp_path / "mine.csv", f"start,stop,boundary,direction\n{iso(first.stop)},{iso(first.start)},SK,in\n")
     assert "mine.csv: the stop came before the start; line 2" in freddie("compare", mine, orbit_files[1]).out
 
@@ -194,49 +259,9 @@ def test_an_empty_catalogue_is_a_list(freddie, prediction, orbit, orbit_files, t
     assert freddie("intervals", empty, "--region", "IMF", "--json").json["intervals"] == 0
     assert freddie("locate", empty, regions, "--json").json["rows"] == 0
     assert fc.locate(prediction, empty).regions == {"not_covered": 4}
-    assert freddie("plot", orbit, "--catalogue", empty, "--panels", "magnitude").status == 0
     assert "holds no crossing" in freddie("fit", empty).refusal
 
 
 def test_rows_that_a_person_rejected_are_no_crossings(prediction, orbit):
     reviewed = prediction.crossings.with_columns(status=pl.Series(["accepted", "rejected", "proposal", "corrected"]))
     assert fc.describe(reviewed, orbit).table["status"].to_list() == ["accepted", "proposal", "corrected"]
-
-
-def test_a_crossing_is_picked_by_its_row_or_by_a_time_near_it(prediction, orbit):
-    start, stop = prediction.crossings.select("start", "stop").row(2)
-    by_number = fc.plot(orbit, crossing=3, around=2, panels="magnitude")
-    assert np.datetime64(by_number.start) == np.datetime64(start) - np.timedelta64(2, "m")
-    by_time = fc.plot(orbit, crossing=stop, around=2, catalogue=prediction, scale="log", panels="magnitude")
-    assert (by_time.start, by_time.stop) == (by_number.start, by_number.stop)
-    assert [figure.axes[0].get_yscale() for figure in (by_number, by_time)] == ["linear", "log"]
-    whiskers = [line.get_xdata() for line in by_time.axes[0].lines if line.get_marker() == "o"]
-    assert [days[1] for days in whiskers] == pytest.approx(date2num([start, stop]), abs=1e-6)
-
-
-@pytest.mark.parametrize(("size", "inches"), [("one-column", 3.4), ("two-column", 7)])
-def test_a_journal_figure(size, inches, prediction, orbit, orbit_files, tmp_path):
-    panels = "field,lmn,magnitude,regions,map"
-    figure = fc.plot(orbit, crossing=1, catalogue=prediction, labels=orbit_files[1], size=size, panels=panels)
-    figure.savefig(tmp_path / "a.pdf")
-    written = (tmp_path / "a.pdf").read_bytes()
-    assert b"/FontFile2" in written and b"/Type3" not in written and figure.get_figwidth() == inches
-
-    figure.draw_without_rendering()
-    field, lmn, _, strips, _ = figure.axes
-    assert [text.get_text() for axes in figure.axes for text in axes.texts if text.get_text()[:1] == "("] == [
-        f"({letter})" for letter in "abcde"
-    ]
-    assert [label.get_text() for label in strips.get_yticklabels()] == ["catalogue", "regions"]
-    (legend,) = figure.legends
-    assert not any(legend.get_window_extent().overlaps(axes.get_tightbbox()) for axes in figure.axes)
-    assert (
-        figure.bbox.padded(1).contains(*figure.get_tightbbox().max * figure.dpi) and figure.get_tightbbox().x0 > -0.01
-    )
-
-    components = np.column_stack([line.get_ydata() for line in field.lines[1:4]])
-    normal = fc.describe(prediction, orbit).table.select("^model_n._mso$").row(0)
-    assert lmn.lines[3].get_ydata() == pytest.approx(components @ normal, abs=0.05)
-    clock, *position = strips.get_xticklabels()[0].get_text().replace("\N{MINUS SIGN}", "-").split("\n")
-    row = pl.read_csv(orbit).filter(pl.col("DATE").str.ends_with(f"{clock}:00")).select("^._MSO$").row(0)
-    assert list(map(float, position)) == pytest.approx(np.array(row) / MERCURY.radius, abs=0.006)

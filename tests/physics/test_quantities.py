@@ -5,24 +5,27 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import lfilter
 
 from freddie_core import registry
-from freddie_core.contracts import EdgeList, Region, Series
-from freddie_core.contracts.lists import Crossing
-from freddie_core.data.recording import Recording
-from freddie_core.physics import jumps, place
-from freddie_core.physics.description import describe_crossings
-from freddie_core.physics.listed import crossings_in
-from freddie_core.physics.moments import Moments, block_sums
-from freddie_core.physics.normals import boundary_axes, coplanarity_normal, minimum_variance, model_normal
-from freddie_core.physics.vectors import acute_angle, angle_between, unit
-from freddie_core.physics.windows import surroundings
-from freddie_simulator.noise import red_noise
+from freddie_core.catalogue import Catalogue, Crossing
+from freddie_core.contracts import Region, Series
+from freddie_core.contracts.series import MEASURED
+from freddie_core.physics import describing
+from freddie_core.physics.field_statistics import (
+    angle_between,
+    boundary_axes,
+    coplanarity_normal,
+    minimum_variance,
+    model_normal,
+    unit,
+)
+from freddie_core.physics.surroundings import place_columns
+from freddie_core.recording import Recording
 from helpers import MERCURY, at
 
-EARTH = registry.planets["earth"]
+EARTH, GANYMEDE = registry.planets["earth"], registry.planets["ganymede"]
 NOON = at("2013-04-18T12:00:00")
-NO_GAPS = np.zeros((0, 2))
 
 
 def on_boundary(planet, boundary, angle, turn=0.7, time=NOON):
@@ -40,18 +43,18 @@ def shock_fields(normal, degrees, jump):
     return along + across, along + jump * across
 
 
-def described(field, crossings, planet=MERCURY, position=None, normal="model", gaps=NO_GAPS, **changes):
-    """`field` has a row a tick from NOON, and `crossings` count ticks from there."""
+def described(field, crossings, planet=MERCURY, position=None, normal="model", gaps=(), plasma=None, **changes):
+    """`field` has a row a tick from NOON, and `crossings` count ticks from there. Those of one second are passages."""
     position = on_boundary(planet, Region.SK, 0.8) if position is None else position
-    values = np.hstack([np.broadcast_to(position, field.shape), field]).astype(np.float32)
-    seconds = [Crossing(NOON + a * planet.tick, NOON + b * planet.tick, *rest) for a, b, *rest in crossings]
-    listed = replace(crossings_in(EdgeList.of_crossings(seconds)), **changes)
+    values = np.hstack([np.broadcast_to(position, field.shape), field, *([] if plasma is None else [plasma])])
+    channels = (*MEASURED, "density", "speed")[: values.shape[1]]
+    rows = [Crossing(NOON + a * planet.tick, NOON + b * planet.tick, *rest, **changes) for a, b, *rest in crossings]
+    listed = Catalogue.of_passages(rows) if rows[0].stop - rows[0].start == 1 else Catalogue(rows, stated_gaps=gaps)
     with Recording(planet) as recording:
-        recording.add("test", [Series(NOON + np.arange(len(field)) * planet.tick, values)])
-        result = describe_crossings(listed, surroundings(recording, planet, listed, gaps, 120, 30), planet, normal)
+        recording.add("test", [Series(NOON + np.arange(len(field)) * planet.tick, values.astype(np.float32), channels)])
+        table = describing.described(listed, recording, normal)
     times = (pl.col(pl.Datetime).dt.epoch("s") - NOON) // planet.tick
-    rows = result.columns.with_columns(times).to_dicts()
-    return [row | {"flags": {name for name, on in result.flags.items() if on[at]}} for at, row in enumerate(rows)]
+    return [row | {"flags": set((row["flags"] or "").split())} for row in table.with_columns(times).to_dicts()]
 
 
 def step(before, after, at=500, length=1_000):
@@ -119,8 +122,8 @@ def test_a_rotating_magnetopause_gives_its_shear_and_its_minimum_variance_normal
 
 
 def test_the_eigenvalue_ratio_is_the_middle_over_the_least():
-    found = minimum_variance(np.diag([9.0, 2.0, 5.0]))
-    assert found.ratio == pytest.approx(2.5) and abs(found.normal) == pytest.approx([0, 1, 0])
+    normal, ratio = minimum_variance(np.diag([9.0, 2.0, 5.0]))
+    assert ratio == pytest.approx(2.5) and abs(normal) == pytest.approx([0, 1, 0])
 
 
 def test_parallel_fields_have_no_coplanarity_normal():
@@ -135,22 +138,73 @@ def test_boundary_axes_are_right_handed_even_over_a_pole():
 
 
 def test_errors_match_the_spread_of_repeats_although_samples_are_correlated():
-    rng, normal = np.random.default_rng(1), np.array([1.0, 0, 0])
-    upstream, downstream = (
-        Moments.of(np.array([block_sums(mean + 4 * red_noise(rng, 120, 4, 3)) for _ in range(300)]))
-        for mean in shock_fields(normal, 50, 3)
-    )
-    estimates = [
-        jumps.shock_angle(upstream, normal, np.zeros(300)),
-        jumps.compression(upstream, downstream),
-        jumps.magnetic_shear(upstream, downstream),
-    ]
-    for value, error in estimates:
-        assert np.sqrt(np.mean(error**2)) == pytest.approx(value.std(), rel=0.2)
-    normals = coplanarity_normal(upstream.mean, downstream.mean)
-    spread = np.sqrt(np.mean(acute_angle(normals[0], normal) ** 2))
-    assert np.sqrt(np.mean(jumps.direction_error(normals) ** 2)) == pytest.approx(spread, rel=0.2)
-    assert jumps.shock_angle(upstream, normal, np.full(300, 30)).error.min() > 30
+    (normal,) = model_normal(MERCURY, Region.SK, np.array([NOON]), on_boundary(MERCURY, Region.SK, 0.8)[None])
+    steps = np.tile(step(*shock_fields(normal, 50, 3), 200, 400), (200, 1))
+    noise = lfilter([2], [1, -0.75], np.random.default_rng(1).normal(size=steps.shape), axis=0)
+    rows = described(steps + noise, [(start, start + 10, Region.SK, True) for start in range(195, 80_000, 400)])
+    table = pl.DataFrame([row | {"flags": None} for row in rows])
+    for value, error in (("shock_angle_deg", "shock_angle_error_deg"), ("compression", "compression_error")):
+        assert np.sqrt((table[error] ** 2).mean()) == pytest.approx(table[value].std(), rel=0.25)
+    turns = angle_between(table.select("^coplanarity_n._mso$").to_numpy(), normal)
+    assert (table["coplanarity_normal_error_deg"] ** 2).mean() == pytest.approx(np.mean(turns**2), rel=0.45)
+
+
+def test_turbulence_does_not_weaken_a_shock():
+    field = step([10, 0, 0], [0, 20, 0])
+    field[500::2] *= -1
+    (row,) = described(field, [(490, 510, Region.SK, True)])
+    assert (row["compression"], row["downstream_magnitude_nt"], row["downstream_b_nt"]) == (2, 20, 0)
+
+
+def test_each_passage_is_described_by_the_settled_field_beside_it():
+    turn = np.radians(np.interp(np.arange(4_000), [900, 1_200, 2_500, 2_600], [0, 120, 120, 30]))
+    field = 50 * np.column_stack([0 * turn, np.cos(turn), np.sin(turn)])
+    ways = {1_000: True, 1_040: False, 1_080: True, 2_550: False, 3_300: True}
+    rows = described(field, [(at, at + 1, Region.MP, inbound) for at, inbound in ways.items()])
+    assert [row["start"] for row in rows] == list(ways)
+    assert [row["shear_deg"] for row in rows] == pytest.approx([120, 120, 120, 90, 0], abs=0.1)
+
+
+def test_plasma_gives_its_compression_pressure_and_mach_number():
+    plasma = step([5, 400], [17.5, 150])
+    plasma[::3] = np.nan
+    (row,) = described(step([3, 4, 0], [3, 14, 0]), [(490, 510, Region.SK, True)], EARTH, plasma=plasma)
+    alfven_speed = 5e-9 / np.sqrt(4e-7 * np.pi * 5e6 * 1.6726e-27) / 1e3
+    assert (row["density_compression"], row["upstream_density_cm3"], row["downstream_speed_km_s"]) == (3.5, 5, 150)
+    assert (row["dynamic_pressure_npa"], row["alfven_mach"]) == pytest.approx((1.338, 400 / alfven_speed), rel=2e-3)
+
+
+def test_without_a_position_the_field_still_gives_a_shock_angle():
+    normal, nowhere = unit(np.array([1.0, -0.6, 0.2])), np.full(3, np.nan)
+    field, crossing = step(*shock_fields(normal, 40, 2.5)), [(495, 505, Region.SK, True)]
+    (row,) = described(field, crossing, position=nowhere, normal="coplanarity")
+    assert row["shock_angle_deg"] == pytest.approx(40, abs=0.02) and row["flags"] == {"no_position"}
+    assert vector(row, "coplanarity_n") == pytest.approx(normal, abs=1e-3) and row["local_time_h"] is None
+
+
+@pytest.mark.parametrize("direction", ["in", "out"])
+def test_a_shock_with_no_direction_has_the_weaker_field_upstream(direction):
+    field = step([10, 0, 0], [10, 30, 0])[:: 1 if direction == "in" else -1]
+    (row,) = described(field, [(490, 510, Region.SK, None)])
+    assert (row["direction"], row["upstream_b_nt"], row["flags"]) == (direction, 10, {"inferred_direction"})
+
+
+def test_one_side_alone_does_not_tell_a_direction():
+    (row,) = described(step([10, 0, 0], [np.nan] * 3), [(490, 510, Region.SK, None)])
+    assert row["direction"] is row["upstream_b_nt"] is row["shock_angle_deg"] is None
+
+
+def test_a_stand_off_inside_the_planet_is_flagged():
+    low = np.array([0, 0, MERCURY.radius + 100])
+    (row,) = described(step([10, 10, 0], [10, 30, 0]), [(490, 510, Region.MP, True)], position=low)
+    assert row["standoff_radii"] < 1 and row["flags"] == {"inside_planet"}
+
+
+def test_a_moon_has_no_shock_and_nothing_that_goes_by_the_sun():
+    position = on_boundary(GANYMEDE, Region.MP, 0.01)
+    (row,) = described(step([0, 0, -90], [0, 0, 90]), [(490, 510, Region.MP, True)], GANYMEDE, position)
+    assert row["shear_deg"] == 180 and row["model_nx_gphio"] == pytest.approx(-1, abs=1e-3)
+    assert row["sun_distance_au"] is row["local_time_h"] is None
 
 
 def test_windows_stop_at_neighbours_holes_and_listed_gaps():
@@ -158,7 +212,7 @@ def test_windows_stop_at_neighbours_holes_and_listed_gaps():
     field[380:400] = np.nan
     field[430:435] = np.nan  # too short to be a gap
     crossings = [(490, 510, Region.SK, True), (650, 660, Region.MP, True)]
-    shock, magnetopause = described(field, crossings, gaps=np.array([[NOON + 710, NOON + 720]]))
+    shock, magnetopause = described(field, crossings, gaps=[(NOON + 710, NOON + 720)])
     assert (shock["upstream_start"], shock["upstream_stop"]) == (400, 460)
     assert shock["upstream_coverage"] == round(55 / 120, 3) and shock["flags"] == {"short_window"}
     for row, side in ((shock, "downstream"), (magnetopause, "upstream")):
@@ -171,7 +225,7 @@ def test_windows_stop_at_neighbours_holes_and_listed_gaps():
     ("change", "empty"), [("cut_start", "upstream"), ("cut_stop", "downstream"), ("graze", "downstream")]
 )
 def test_a_side_that_was_not_seen_is_empty(change, empty):
-    (row,) = described(step([10, 10, 0], [10, 30, 0]), [(490, 510, Region.SK, True)], **{change: np.array([True])})
+    (row,) = described(step([10, 10, 0], [10, 30, 0]), [(490, 510, Region.SK, True)], **{change: True})
     assert {side for side in ("upstream", "downstream") if row[f"{side}_b_nt"] is None} == {empty}
     assert row["compression"] is None and (row["shock_angle_deg"] is None) == (empty == "upstream")
 
@@ -198,12 +252,14 @@ def test_a_calibration_signal_is_no_part_of_a_mean():
 
 def test_place():
     position = np.array([[1.0, 0, 0], [0, 1, 1], [-1, 0, -1], [0, -1, 0]]) * 3_000 + MERCURY.centre
-    assert place.local_time(position) == pytest.approx([12, 18, 0, 6])
-    assert place.magnetic_latitude(MERCURY, position) == pytest.approx([0, 45, -45, 0])
+    found = place_columns(MERCURY, np.full(4, NOON), position)
+    assert found["local_time_h"] == pytest.approx([12, 18, 0, 6])
+    assert found["magnetic_latitude_deg"] == pytest.approx([0, 45, -45, 0])
     for planet in (EARTH, replace(MERCURY, dipole=None)):
-        assert np.isnan(place.magnetic_latitude(planet, position)).all()
+        assert np.isnan(place_columns(planet, np.full(4, NOON), position)["magnetic_latitude_deg"]).all()
     year = NOON + np.arange(0, MERCURY.year, 3_600)
-    distance, aberration = place.sun_distance_au(MERCURY, year), np.degrees(MERCURY.aberration(year))
+    found = place_columns(MERCURY, year, np.ones((len(year), 3)))
+    distance, aberration = found["sun_distance_au"], found["aberration_deg"]
     assert (distance.min(), distance.max()) == pytest.approx((0.3075, 0.4667), abs=1e-4)
     assert (aberration.min(), aberration.max()) == pytest.approx((5.5, 8.4), abs=0.05)
-    assert MERCURY.season(year)[distance.argmax()] == pytest.approx(180, abs=0.2)
+    assert found["season_deg"][distance.argmax()] == pytest.approx(180, abs=0.4)

@@ -7,10 +7,10 @@ import pytest
 from astropy.io import votable
 
 import freddie_core as fc
+from freddie_core.catalogue import NOT_COVERED, Catalogue
 from freddie_core.contracts import EdgeList
-from freddie_core.contracts.regions import UNKNOWN
-from freddie_core.io.lists import read_list
-from freddie_core.physics.timeline import NOT_COVERED, Timeline
+from freddie_core.io.catalogues import read_catalogue
+from freddie_core.regions import UNKNOWN
 from helpers import at, mission, write
 
 STAYS = """00:00 IMF 02:00 SK 02:10 MSh 02:18 MP 02:20 MSp 03:00 gap 03:30 MP 03:40 MSh 04:30 SK 04:31 IMF 06:00 -
@@ -158,12 +158,11 @@ def test_intervals_for_amda_and_none_at_all(freddie, regions, tmp_path):
 
 def test_a_list_of_crossings_gives_the_regions_between_them_but_guesses_none(orbit_files):
     series, labels = mission()
-    crossings = read_list(orbit_files[1])[1].crossings()
+    crossings = read_catalogue(orbit_files[1]).crossings
 
     def regions_without(*rows):
         kept = [c for row, c in enumerate(crossings) if row not in rows]
-        timeline = Timeline.of(EdgeList.of_crossings(kept), 1)
-        return timeline.region[timeline.stay_at(series.time)]
+        return Catalogue(kept).region_at(series.time)
 
     whole = regions_without()
     assert (whole == labels)[crossings[0].start - series.time[0] : crossings[-1].stop - series.time[0]].all()
@@ -186,8 +185,7 @@ def test_a_catalogues_graze_leads_back_and_its_hidden_crossing_is_a_gap():
 
 def test_a_published_lists_gap_is_a_gap():
     edges = EdgeList.of(at(DAY) + np.array([0, 60, 600, 900, 1_200, 1_260]), np.array([0, 1, 8, 9, 4, 5]))
-    timeline = Timeline.of(edges, 1)
-    assert timeline.region[timeline.stay_at(at(DAY) + np.array([300, 700, 1_000]))].tolist() == [2, UNKNOWN, 4]
+    assert edges.catalogue().region_at(at(DAY) + np.array([300, 700, 1_000])).tolist() == [2, UNKNOWN, 4]
 
 
 def test_bad_input_is_refused_and_no_input_is_replaced(freddie, regions, tmp_path):
@@ -241,15 +239,3 @@ def test_letters_that_are_not_utf_8_are_not_lost_in_silence(regions, tmp_path, c
     assert not caplog.text
     fc.locate(write(tmp_path / "t.csv", f"time,note\n{DAY} 02:05,café\n".encode("cp1252")), regions)
     assert "column note has letters that are not UTF-8" in caplog.text
-
-
-def test_a_catalogue_may_lie_as_far_out_as_measurements_may_but_not_at_a_fill():
-    def catalogue(*position):
-        row = {"start": f"{DAY}T02:00:00", "stop": f"{DAY}T02:10:00", "boundary": "MP", "direction": "in"}
-        return pl.DataFrame([row | dict(zip(("x_gse_km", "y_gse_km", "z_gse_km"), position, strict=True))])
-
-    times = [f"{DAY} 02:05"]
-    assert fc.locate(times, catalogue(-1.2e6, 1.5e5, 99_999.0), planet="earth").regions == {"MP": 1}
-    for position, cause in (((-1e7, 0.0, 0.0), "radii from Earth's centre"), ([99_999.0] * 3, "a fill value")):
-        with pytest.raises(fc.InputError, match=cause):
-            fc.locate(times, catalogue(*position), planet="earth")

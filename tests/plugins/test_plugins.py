@@ -31,10 +31,10 @@ def test_the_built_ins(freddie):
     assert names == {
         "heads": {"regions", "circle", "forecast"},
         "losses": {"cross-entropy"},
-        "augmentations": {"replay", "reorient"},
+        "augmentations": {"replay", "reorient", "roam", "weather", "coarsen", "plasma", "unplace"},
         "decoders": {"ordered", "argmax"},
         "searchers": {"tpe", "random", "controller"},
-        "planets": {"mercury", "earth"},
+        "planets": {"mercury", "venus", "earth", "mars", "jupiter", "saturn", "ganymede"},
         "list_formats": {"Philpott", "Philpott by orbit", "PyMess", "Sun", "Hollman"},
         "datasets": {
             "messenger",
@@ -44,6 +44,7 @@ def test_the_built_ins(freddie):
             "simulated-mpo",
             "simulated-mio",
             "simulated-flyby",
+            "simulated-varied",
         },
         "architectures": {*THESIS, "unet", "resnet", "tcn", "inception", "densenet", "transformer"},
         "schedules": {"constant", "double", "quarter", "proportional"},

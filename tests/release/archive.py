@@ -1,11 +1,12 @@
-"""The files that the release wrote. In their JSON a placeholder stands for the folder that holds them."""
+"""The files that each release wrote. In their JSON a placeholder stands for the folder that holds them."""
 
 import json
 import tarfile
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 FIXTURES = Path(__file__).with_name("fixtures")
-ARCHIVE, EXPECTED = FIXTURES / "written.tar.xz", FIXTURES / "expected.json"
 PLACEHOLDER = "@FOLDER@"
 
 
@@ -14,13 +15,30 @@ def replace_in_json(folder, old, new):
         path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
 
 
-def unpack(folder):
-    """The workspace lands in `work`."""
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder, filter="data")
-    replace_in_json(folder, PLACEHOLDER, folder.as_posix())
-    return folder
+@dataclass(frozen=True)
+class Release:
+    commit: str
+
+    @property
+    def fixtures(self):
+        return FIXTURES / self.commit
+
+    @cached_property
+    def expected(self):
+        return json.loads((self.fixtures / "expected.json").read_text("utf-8"))
+
+    def unpack(self, folder):
+        """The workspace lands in `work`."""
+        with tarfile.open(self.fixtures / "written.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+        replace_in_json(folder, PLACEHOLDER, folder.as_posix())
+        return folder
+
+    def run_name(self, name, kind="unfinished"):
+        return self.expected[kind][name]
+
+    def run_folder(self, name, kind="unfinished"):
+        return Path("work", "runs", self.run_name(name, kind)).absolute()
 
 
-def expected():
-    return json.loads(EXPECTED.read_text("utf-8"))
+FIRST, LATEST = RELEASES = Release("97ad034"), Release("766352e")

@@ -1,4 +1,4 @@
-"""Command lines as the release took them. Their paths are relative to the unpacked archive."""
+"""Command lines as the releases took them. Their paths are relative to the unpacked archive."""
 
 # Every flag that a run can keep is given somewhere, since a saved run knows each by a name of its own.
 _AL = "al --data nine.h5 --arch mlp --config mlp.toml --steps 4 --schedule constant:1 --seed 3 --device cpu"
@@ -21,26 +21,6 @@ FINISHED = {
     "search": "search --data six.h5 --arch mlp,cnn --config narrow.toml --trials 1 --steps 4",
     "al": f"{_AL} --acquisition entropy,random --max-orbits 2",
     "features": "features --data six.h5 --config mlp.toml --steps 4 --candidates position",
-    "predict": "predict short.csv --model messenger",
+    "predict": "predict short.csv",
     "evaluate": "evaluate --data nine.h5 --model window.safetensors",
-}
-PREDICT = (
-    "predict orbit.csv --model messenger --device cpu --out crossings.csv --regions regions.csv"
-    " --passages passages.csv --probabilities probabilities.csv"
-)
-TABLES = ["crossings.csv", "regions.csv", "passages.csv", "probabilities.csv"]
-WITH_JSON = {
-    "predict": PREDICT,
-    "compare": "compare released/crossings.csv orbit-regions.csv",
-    "prepare": "prepare orbit.csv --labels orbit-regions.csv --faults mask --out new.h5",
-    "inspect store": "inspect nine.h5",
-    "inspect model": "inspect window.safetensors",
-    "inspect list": "inspect orbit-regions.csv",
-    "train": FINISHED["folds"],
-    "evaluate": "evaluate --data nine.h5 --model window.safetensors --split all",
-    "evaluate regions": "evaluate --data nine.h5 --regions short-regions.csv --split all",
-    "report": "report",
-    "runs": "runs",
-    "plugins": "plugins",
-    "download": "download 2013-01-01 --cache pds --url http://127.0.0.1:{port}/ --retries 0",
 }

@@ -1,13 +1,13 @@
-"""Writes fixtures/ from simulated data: PYTHONPATH=tests python -m release.write_fixtures
+"""Writes the latest release's fixtures from simulated data: python -m release.write_fixtures
 
-It must be run at commit 97ad034, whose private names it uses. Never rewrite the fixtures to make a test pass.
+It uses that release's private names, so a checkout of it and its tests/ must be on the path, after this package.
+Never rewrite the fixtures to make a test pass.
 """
 
 import io
 import json
 import os
 import shutil
-import subprocess
 import tarfile
 import tempfile
 from contextlib import chdir, contextmanager, redirect_stdout
@@ -18,21 +18,19 @@ import numpy as np
 import polars as pl
 
 from freddie_cli.main import run
-from freddie_core import Detector, hookimpl, registry
+from freddie_core import Detector, hookimpl, registry, review
 from freddie_core.contracts import Dataset, RegionList, Series, Source
-from freddie_core.data.clock import iso
-from freddie_core.data.regions import NAMES, runs
-from freddie_core.evaluation.events import crossings_in
-from freddie_core.experiments.board import Board
+from freddie_core.contracts.clock import iso
+from freddie_core.contracts.regions import NAMES, runs
+from freddie_core.experiments.experiment import Experiment
 from freddie_core.learning import training
-from freddie_simulator.orbits import SHORT_PERIOD, Plan, simulate_orbit
-from helpers import HEADER, ROOT, START, as_text, at, pds_text, rows_of
-from release import surface
-from release.archive import ARCHIVE, EXPECTED, FIXTURES, PLACEHOLDER, replace_in_json, unpack
-from release.commands import FINISHED, PREDICT, TABLES, UNFINISHED, WITH_JSON
-from release.mirror import mirror
+from freddie_mercury.geometry import MERCURY
+from freddie_simulator.orbits import Plan, simulate_orbit
+from helpers import HEADER, SHORT_PERIOD, START, as_text, at, rows_of
+from release.archive import LATEST, PLACEHOLDER, replace_in_json
+from release.commands import FINISHED, UNFINISHED
+from reviewer import Client
 
-RELEASE = "97ad034"
 STRIDE, STARTS = 24, [START + number * 31 * SHORT_PERIOD for number in range(6)]
 STORES = {"nine": (9, STARTS), "six": (6, STARTS), "unlabelled": (9, []), "partly": (9, STARTS[:1])}
 CONFIGS = {
@@ -43,7 +41,7 @@ CONFIGS = {
 
 
 def simulated(start):
-    series, regions = simulate_orbit(Plan(start, SHORT_PERIOD, seed=1))
+    series, regions = simulate_orbit(Plan(start, SHORT_PERIOD, seed=1), MERCURY)
     return Series(series.time, series.values.round(1)), regions.between(start, start + SHORT_PERIOD)
 
 
@@ -105,11 +103,10 @@ def write_inputs():
 
     header = [*HEADER, "DBX_MSO", "DBY_MSO", "DBZ_MSO"]
     orbit, labels = simulated(START)
-    Path("orbit.csv").write_text(as_text([header, *rows_of(orbit)]))
+    Path("orbit.csv").write_text(as_text([HEADER, *rows_of(Series(orbit.time, orbit.values[:, :6]))]))
     write_regions("orbit-regions.csv", {START: labels})
     Path("short.csv").write_text(as_text([header, *rows_of(short_orbit(START)[0])]))
     write_regions("short-regions.csv", {start: short_orbit(start)[1] for start in STARTS})
-    Path("day.tab").write_bytes(pds_text(at("2013-01-01") + np.arange(50), orbit.values[:50]).encode())
     for name, text in CONFIGS.items():
         Path(name).write_text(text)
     for name in STORES:
@@ -132,8 +129,7 @@ def interrupted(name, owner, function, when):
 
 def true_answer(question):
     (start,) = map(at, question["asked"])
-    labels = short_orbit(start)[1]
-    crossings = sorted(crossings_in(labels, labels >= 0, start))
+    crossings = region_list(start, short_orbit(start)[1]).crossings()
     rows = [["1", iso(c.start), iso(c.stop), c.boundary.name, c.direction, "ok"] for c in crossings]
     return as_text([["orbit", "start", "stop", "boundary", "direction", "status"], *rows])
 
@@ -146,8 +142,12 @@ def waiting_for_a_person():
 
 
 def write_runs():
-    def later_trial(board, name, news):
-        return any(trial.ended for trial in board.trials.values()) and news.get("rung") == 1
+    def later_trial(experiment, trial, event):
+        return (
+            any(other.state == "finished" for other in experiment.trials.values())
+            and trial.state != "finished"
+            and event.rung
+        )
 
     finished = {}
     for name, line in FINISHED.items():
@@ -155,26 +155,37 @@ def write_runs():
         finished[name] = latest_run()
     unfinished = {
         "train": interrupted("train", training, "save_checkpoint", lambda path, parts, rng, step, seconds: step == 4),
-        "search": interrupted("search", Board, "hear", later_trial),
-        "al": interrupted("al", Board, "hear", lambda board, name, news: "round" in news),
-        "features": interrupted("features", Board, "hear", later_trial),
+        "search": interrupted("search", Experiment, "on_event", later_trial),
+        "al": interrupted(
+            "al", Experiment, "on_event", lambda experiment, trial, event: "Round" in type(event).__name__
+        ),
+        "features": interrupted("features", Experiment, "on_event", later_trial),
         "person": waiting_for_a_person(),
     }
     return {"finished": finished, "unfinished": unfinished}
 
 
+def write_review():
+    """A decision of each kind, one of them undone. What `review` exports of them goes to released/."""
+    with review("orbit.csv", no_browser=True) as served:
+        tab = Client(served.url)
+        shock, inbound, outbound, last = tab.entries
+        tab.decide("accept", shock)
+        tab.decide("move", inbound, start=inbound.start - 20, stop=inbound.stop + 30)
+        tab.decide("note", tab.entry(inbound.id), note="wider; see Bz")
+        tab.decide("unsure", outbound)
+        tab.decide("reject", last)
+        tab.decide("no_crossing", start=START + 100, stop=START + 700)
+        tab.decide("reject", tab.entry(shock.id))
+        tab.decide("undo")
+        served.crossings.write_csv("released/reviewed.csv")
+
+
 def write_answers():
     Path("released").mkdir()
-    freddie(PREDICT)
-    shutil.rmtree(Path("work", "runs", latest_run()))
-    columns = {name: surface.columns(Path(name)) for name in TABLES}
-    for name in TABLES:
-        Path(name).rename(Path("released", name))
-    Path("released", "probabilities.csv").unlink()
     for model in ("window", "unet"):
         table = Detector(f"{model}.safetensors", device="cpu").probabilities(pl.read_csv("short.csv"))
         table.write_csv(f"released/{model}.csv", float_precision=5)
-    return columns
 
 
 def anonymous(entry):
@@ -187,47 +198,28 @@ def pack(folder):
         for path in list(folder.glob(pattern)):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     replace_in_json(folder, str(folder), PLACEHOLDER)
-    with tarfile.open(ARCHIVE, "w:xz", preset=9) as archive:
+    with tarfile.open(LATEST.fixtures / "written.tar.xz", "w:xz", preset=9) as archive:
         for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-            assert not any(str(place).encode() in path.read_bytes() for place in (folder, ROOT)), path
+            assert path.suffix == ".sqlite" or str(folder).encode() not in path.read_bytes(), path
             archive.add(path, path.relative_to(folder), filter=anonymous)
 
 
-def printed_keys(names):
-    """Of each command as the tests run it."""
-    with mirror(Path("day.tab").read_bytes()) as port:
-        documents = {name: result(line.format(port=port)) for name, line in WITH_JSON.items()}
-    shutil.copyfile("answer.csv", Path("work/runs", names["unfinished"]["person"], "question-2/crossings.csv"))
-    documents |= {f"resumed {name}": result(f"{line} --resume") for name, line in UNFINISHED.items()}
-    return {name: sorted(surface.json_keys(document)) for name, document in documents.items()}
-
-
-def command_line():
-    pages = {name: freddie(f"{name} --help") for name in ("", *surface.command_names(freddie("--help")))}
-    return {name: {"flags": surface.flags(page), "arguments": surface.arguments(page)} for name, page in pages.items()}
-
-
 def main():
-    subprocess.run(["git", "diff", "--exit-code", "--stat", RELEASE, "freddie_core", "cli", "plugins"], check=True)
-    shutil.copy(ROOT / "plugins" / "example" / "freddie_example.py", FIXTURES)
-    plugins = {kind: [row["name"] for row in rows] for kind, rows in result("plugins").items()}
-    facts = {"commands": command_line(), "names": surface.public_names(), "plugins": plugins}
     registry._plugins()[0].register(ShortOrbits())
-    vars(registry.datasets).pop("_entries")
     with tempfile.TemporaryDirectory() as folder, working_in(Path(folder)):
         write_inputs()
-        facts |= write_runs() | {"columns": write_answers()}
+        facts = write_runs()
+        write_answers()
+        write_review()
         facts["stores"] = {name: result(f"inspect {name}.h5") | {"store": None} for name in ("nine", "six")}
         pack(Path(folder))
-    with tempfile.TemporaryDirectory() as folder, working_in(unpack(Path(folder))):
-        facts["keys"] = printed_keys(facts)
     sections = (
         f"{json.dumps(section)}: {{\n"
         + ",\n".join(f" {json.dumps(k)}: {json.dumps(v)}" for k, v in own.items())
         + "\n}"
         for section, own in facts.items()
     )
-    EXPECTED.write_text("{\n" + ",\n".join(sections) + "\n}\n")
+    (LATEST.fixtures / "expected.json").write_text("{\n" + ",\n".join(sections) + "\n}\n")
 
 
 if __name__ == "__main__":

@@ -13,14 +13,14 @@ def measurements():
 
 @pytest.fixture(scope="session")
 def prediction(measurements):
-    found = fc.predict(measurements, model="simulator")
+    found = fc.predict(measurements)
     assert found.crossings["boundary"].to_list() == ["SK", "MP", "MP", "SK"] * 2
     return found
 
 
 @pytest.fixture
 def served(prediction, orbit_files):
-    with fc.review(prediction, labels=orbit_files[1], steps=3, no_browser=True) as review:
+    with fc.review(prediction, labels=orbit_files[1], reviewer="first", no_browser=True) as review:
         yield review
 
 

@@ -6,10 +6,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+import freddie_core as fc
+from freddie_core.catalogue import labels_of
 from freddie_core.contracts import Region
-from freddie_core.io.lists import read_list
-from freddie_core.reviewing.sequence import conflicts, reviewed_regions
-from helpers import SHORT_PERIOD, START, mission
+from freddie_core.io.catalogues import read_catalogue
+from helpers import SHORT_PERIOD, START, mission, orbit_table, part, without
+from reviewer import Client
 
 ACTIONS = ["accept", "accept", "reject", "unsure", "reset", "move", "retype", "split", "merge", "add", "no_crossing"]
 
@@ -18,12 +20,16 @@ def content(entries):
     return [entry.model_dump(exclude={"revision"}) for entry in entries]
 
 
+def conflicts(standing):
+    return [[a.id, b.id] for a, b in pairwise(standing) if a.after != b.before]
+
+
 def test_a_moved_edge_renews_the_position_and_keeps_the_proposal(client):
     first = client.entries[0]
     moved = client.decide("move", first, start=first.start - 600, stop=first.stop)
     assert (moved.status, moved.proposed) == ("corrected", first.proposed)
     true_position = mission()[0].values[(moved.start + moved.stop) // 2 - START, :3]
-    assert moved.position == pytest.approx(true_position, abs=0.1) and moved.standoff != first.standoff
+    assert moved.position == pytest.approx(true_position, abs=0.1) and moved.decided_by == "first"
     assert client.decide("move", moved, start=first.start, stop=first.stop).status == "accepted"
     assert content([client.decide("reset", first)]) == content([first])
 
@@ -31,9 +37,9 @@ def test_a_moved_edge_renews_the_position_and_keeps_the_proposal(client):
 def test_what_cannot_be_done_is_refused_by_its_cause(client):
     shock, pause = client.entries[:2]
     assert "must come after" in client.refusal("move", shock, start=shock.stop, stop=shock.start)
-    assert "would overlap MP in" in client.refusal("move", shock, start=shock.start, stop=pause.start + 1)
-    assert "runs only from" in client.refusal("move", shock, start=START - 5, stop=shock.stop)
-    assert "nothing is under review" in client.refusal("add", start=START - 900, stop=START - 800)
+    assert "would overlap the magnetopause in" in client.refusal("move", shock, start=shock.start, stop=pause.start + 1)
+    assert "run only from" in client.refusal("move", shock, start=START - 5, stop=shock.stop)
+    assert "nothing was measured" in client.refusal("add", start=START - 900, stop=START - 800)
     assert "same boundary" in client.refusal("merge", shock)
     assert "inside a crossing" in client.refusal("split", shock, start=shock.start, stop=shock.stop)
     assert "nothing to undo" in client.refusal("undo")
@@ -52,6 +58,46 @@ def test_a_split_and_a_merge_keep_the_order_of_regions(client):
     assert len(client.entries) == 8
 
 
+def test_no_edit_confirms_what_is_unsure_or_revives_what_is_rejected(client):
+    shock, pause = client.entries[:2]
+    shock = client.decide("move", client.decide("unsure", shock), start=shock.start, stop=shock.start + 300)
+    client.decide("split", shock, start=shock.start + 100, stop=shock.start + 200)
+    assert [entry.status for entry in client.entries[:2]] == ["unsure", "unsure"]
+    client.decide("accept", client.entries[0])
+    assert client.decide("merge", client.entries[0]).status == "unsure"
+    client.decide("reject", pause)
+    assert "is rejected" in client.refusal("move", pause, start=pause.start - 1, stop=pause.stop)
+    assert "is rejected" in client.refusal("retype", pause, region=1, inbound=True, graze=False)
+
+
+def test_going_back_to_the_proposal_brings_back_what_was_merged(client):
+    inbound, outbound = client.entries[1:3]
+    outbound = client.decide("note", client.decide("accept", outbound), note="clear")
+    merged = client.decide("merge", inbound)
+    assert (merged.graze, merged.note, merged.passages) == (True, "clear", inbound.passages + outbound.passages)
+    client.decide("reset", merged)
+    assert content(client.entries[1:3]) == content([inbound, outbound])
+
+
+def test_nothing_is_merged_across_a_gap():
+    with fc.review(orbit_table(without(part(0, 2 * SHORT_PERIOD), slice(20_000, 23_000))), no_browser=True) as served:
+        client = Client(served.url)
+        assert "a gap lies between" in client.refusal("merge", client.entries[3])
+
+
+def test_passages_are_corrected_stay_inside_their_crossing_and_are_exported(client, served):
+    shock = client.entries[0]
+    shock = client.decide("move", shock, start=shock.start, stop=shock.start + 300)
+    times = [shock.start + seconds for seconds in (10, 100, 200, 290)]
+    assert "odd number" in client.refusal("passages", shock, passages=times)
+    assert "inside their crossing" in client.refusal("passages", shock, passages=[shock.stop])
+    assert client.decide("passages", shock, passages=times[:3]).passages == tuple(times[:3])
+    rows = served.passages.head(3)
+    assert rows["time"].dt.epoch("s").to_list() == times[:3]
+    assert rows.select("direction", "status").rows() == [("in", "corrected"), ("out", "corrected"), ("in", "corrected")]
+    assert client.decide("move", shock, start=shock.start + 150, stop=shock.stop).passages == (times[2],)
+
+
 def test_a_missing_crossing_is_pointed_out_and_an_added_one_fits_in(client):
     shock, pause, later = client.entries[:3]
     client.decide("reject", pause)
@@ -62,7 +108,7 @@ def test_a_missing_crossing_is_pointed_out_and_an_added_one_fits_in(client):
 
 def test_a_stretch_with_no_crossing_rejects_proposals_but_never_what_was_confirmed(client):
     shock = client.decide("accept", client.entries[0])
-    span = {"start": shock.start - 3_000, "stop": shock.stop + 10}
+    span = {"start": shock.start - 1_500, "stop": shock.stop + 10}
     assert "reject it first" in client.refusal("no_crossing", **span)
     client.decide("reset", shock)
     stretch = client.decide("no_crossing", **span)
@@ -70,7 +116,7 @@ def test_a_stretch_with_no_crossing_rejects_proposals_but_never_what_was_confirm
 
 
 def test_any_decisions_export_their_labels_and_can_be_undone_and_redone(client, served, tmp_path):
-    chance, states, track = random.Random(0), [content(client.entries)], served.workflow.review.track
+    chance, states = random.Random(0), [content(client.entries)]
     for _ in range(70):
         entry = chance.choice(client.entries)
         start = chance.choice([entry.start + chance.randrange(-300, 60), START + chance.randrange(2 * SHORT_PERIOD)])
@@ -83,18 +129,21 @@ def test_any_decisions_export_their_labels_and_can_be_undone_and_redone(client, 
             states.append(content(client.look()))
             standing = [entry for entry in client.entries if entry.stands]
             assert all(a.stop <= b.start for a, b in pairwise(standing))
-            assert client.state["conflicts"] == list(map(list, conflicts(standing, track)))
+            for crossing in (entry for entry in standing if entry.is_crossing):
+                assert crossing.start <= min(crossing.passages) <= max(crossing.passages) < crossing.stop
+                assert len(crossing.passages) % 2 != crossing.graze
+            assert client.state["conflicts"] == conflicts(standing)
     assert len(states) > 30
-    expected = reviewed_regions(standing, track).between(START, START + 2 * SHORT_PERIOD)
+    expected = labels_of(served._session.review.lineup.vouched_stays(), START, START + 2 * SHORT_PERIOD)
     for name in ("reviewed.csv", "reviewed.xml"):
-        listed = read_list(served.export(tmp_path / name))[1]
-        np.testing.assert_array_equal(listed.reviewed.between(START, START + 2 * SHORT_PERIOD), expected)
+        listed = read_catalogue(served.export(tmp_path / name))
+        np.testing.assert_array_equal(labels_of(listed.reviewed, START, START + 2 * SHORT_PERIOD), expected)
     for way, passed in (("undo", states[-2::-1]), ("redo", states[1:])):
         for state in passed:
             client.decide(way)
             assert content(client.entries) == state
             standing = [entry for entry in client.entries if entry.stands]
-            assert client.state["conflicts"] == list(map(list, conflicts(standing, track)))
+            assert client.state["conflicts"] == conflicts(standing)
 
 
 def test_a_wide_view_keeps_every_extreme_and_a_narrow_one_has_each_sample(client):

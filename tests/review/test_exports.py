@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import freddie_core as fc
-from freddie_core.contracts.regions import UNKNOWN, Region
-from freddie_core.data.store import Store
+from freddie_core.regions import UNKNOWN, Region
+from freddie_core.store import Store
 from helpers import SHORT_PERIOD, START
 
 
@@ -64,6 +64,12 @@ def test_a_status_column_alone_keeps_proposals_from_becoming_labels(served, half
     labels = labels_from(bare, measurements, tmp_path)
     assert labels[(shock.stop + pause.start) // 2 - START] == Region.MSh
     assert labels[pause.start - START] == Region.MP and (labels[pause.stop - START :] == UNKNOWN).all()
+
+
+def test_an_export_with_only_rejections_judges(served, client, prediction, tmp_path):
+    client.decide("reject", client.entries[0])
+    judged = fc.compare(prediction, served.export(tmp_path / "reviewed.csv")).to_dict()
+    assert judged["SK_events"] == {"paired": 0, "missed": 0, "false": 1}
 
 
 def test_a_review_without_decisions_gives_no_labels(served, measurements, prediction):

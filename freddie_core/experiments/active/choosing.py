@@ -1,8 +1,10 @@
-"""From an acquisition function to a batch."""
+"""What may be asked next, in either unit, and the way from an acquisition function to a batch."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
@@ -11,9 +13,104 @@ from scipy.stats import rankdata
 from freddie_core import registry
 from freddie_core.contracts import Acquisition, Pool
 from freddie_core.errors import FreddieError, InputError, first_line
-from freddie_core.learning.settings import Layer
+from freddie_core.experiments.active.parts import Part, Span, around_mean_boundaries, around_proposals
+from freddie_core.experiments.active.pool import ModelOutput, ModelPool, pool_of, run_model
+from freddie_core.experiments.active.result import Unit
+from freddie_core.model.model import Model
+from freddie_core.model.settings import Layer
 from freddie_core.plugin_options import configured
+from freddie_core.recording import Recording, clean
 from freddie_core.spelling import option
+from freddie_core.store import Orbit, Store
+
+_SURVEYED_ORBITS = 64  # at least; so a round takes as long on a whole mission as on a few months
+
+
+@dataclass(frozen=True)
+class Offer:
+    acquisition: Acquisition
+    pool: ModelPool
+    kinds: Sequence[Sequence[Part]]
+    """The stretches of each boundary and direction; orbits are all of one kind."""
+
+    def __len__(self) -> int:
+        return sum(map(len, self.kinds))
+
+    def take(self, count: int, turn: int = 0) -> list[Part]:
+        """The kinds take turns, so that a batch is balanced wherever it is cut short."""
+        places = ((rank, kind) for rank in range(count) for kind in self._in_turn(turn) if rank < len(self.kinds[kind]))
+        order, batches = list(islice(places, count)), {}
+        for kind, share in Counter(kind for _, kind in order).items():
+            parts = {part.start: part for part in self.kinds[kind]}
+            batches[kind] = [parts[start] for start in chosen(self.acquisition, self.pool.among(sorted(parts)), share)]
+        return [batches[kind][rank] for rank, kind in order]
+
+    def _in_turn(self, turn: int) -> list[int]:
+        return list(islice(cycle(range(len(self.kinds))), turn, turn + len(self.kinds)))
+
+
+def make_offer(
+    store: Store,
+    unit: Unit,
+    orbits: Sequence[Orbit],
+    labelled: Sequence[Part],
+    model: Model | None,
+    acquisition: Acquisition,
+    rng: np.random.Generator,
+    count: int,
+) -> Offer:
+    """From those parts of `orbits` that were not asked yet; enough to choose `count` from, if there are so many."""
+    asked = defaultdict(list)
+    for part in labelled:
+        asked[part.orbit.start].append((part.start, part.stop))
+    if unit == "orbit":
+        parts = [Part.whole(orbit) for orbit in orbits if orbit.start not in asked]
+        return Offer(acquisition, pool_of(store, labelled, parts, model, acquisition, rng), [parts])
+    shuffled = [orbits[index] for index in rng.permutation(len(orbits))]
+    kinds, known = _survey(store, shuffled, asked, model, max(_SURVEYED_ORBITS, count))
+    parts = [part for kind in kinds for part in kind]
+    return Offer(acquisition, pool_of(store, labelled, parts, model, acquisition, rng, known), kinds)
+
+
+def _survey(
+    store: Store, orbits: Sequence[Orbit], asked: Mapping[int, list[tuple[int, int]]], model: Model | None, enough: int
+) -> tuple[list[list[Part]], dict[int, ModelOutput]]:
+    """The candidates by kind, and the model's output for each, until `enough` orbits have given some."""
+    kinds: dict[tuple[bool, int], list[Part]] = defaultdict(list)
+    known, fruitful = dict[int, ModelOutput](), 0
+    for orbit in orbits:
+        stretch, taken = store.stretch(orbit), asked.get(orbit.start, [])
+        if model:
+            detection, output = run_model(model, stretch)
+            candidates = around_proposals(detection, store.planet, taken)
+            known |= {one.start: output.between(one.start, one.stop) for one in candidates}
+        else:
+            candidates = around_mean_boundaries(stretch, store.planet, taken)
+        for one in candidates:
+            kinds[one.expected.kind].append(Part(one.start, one.stop, orbit))
+        if (fruitful := fruitful + bool(candidates)) == enough:
+            break
+    return [kinds[kind] for kind in sorted(kinds)], known
+
+
+def rank(
+    acquisition: str,
+    model: Model,
+    recording: Recording,
+    candidates: Sequence[Span],
+    labelled: Sequence[tuple[Span, np.ndarray]],
+    rng: np.random.Generator,
+) -> list[int]:
+    """The indices of the `candidates`, the most wanted first. Spans are ticks, and no two start together."""
+    spans, reach, surroundings = [*candidates, *(span for span, _ in labelled)], model.card.framing.window, {}
+    for start, stop in spans:
+        raw = recording.read(start - reach, stop + reach)
+        surroundings[start] = replace(raw, values=clean(raw.values, recording.planet).values)
+    stretches = {start: surroundings[start].between(start, stop) for start, stop in spans}
+    given = {start: labels for (start, _), labels in labelled}
+    pool = ModelPool(stretches, given, model, recording.planet, rng, surroundings=surroundings)
+    indices = {start: index for index, (start, _) in enumerate(candidates)}
+    return [indices[start] for start in chosen(acquisition_named(acquisition), pool, len(candidates))]
 
 
 def acquisition_named(spelled: str, options: Layer | None = None) -> Acquisition:

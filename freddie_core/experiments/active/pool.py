@@ -1,24 +1,134 @@
-"""The orbits, or the stretches around crossings, as an acquisition function sees them."""
+"""The orbits, or the stretches around crossings, as an acquisition function sees them through a model."""
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel
+from scipy.ndimage import maximum_filter1d
+from scipy.special import entr
+from torch import Tensor, nn
 
-from freddie_core.contracts import Acquisition, Planet
-from freddie_core.data.recording import Stretch
-from freddie_core.data.store import Store
-from freddie_core.detection.stitching import predict_probabilities
+from freddie_core.contracts import EMBEDDING_STRIDE, Acquisition, Planet
 from freddie_core.errors import FreddieError
-from freddie_core.experiments.active.outputs import ModelOutput, WindowMaxima, run_model
 from freddie_core.experiments.active.parts import Part
-from freddie_core.learning.model import Model
-from freddie_core.learning.training import seeded
+from freddie_core.model.detection import Detection
+from freddie_core.model.model import Model
+from freddie_core.model.stitching import WindowPredictions
+from freddie_core.model.training import seeded
+from freddie_core.recording import Stretch
+from freddie_core.regions import BOUNDARIES
+from freddie_core.store import Store
 
+THESIS_WINDOW = 140  # ticks; what per-tick values are cut into
+_TAIL = 0.1  # on either side of an 80 % interval
 _LEAST_SAMPLING_DROPOUT = 0.1
+_MOST_CHANNELS = 64  # of an embedding
+
+
+class WindowMaxima(NamedTuple):
+    firsts: np.ndarray
+    span: int
+    largest: np.ndarray
+
+    @classmethod
+    def of_ticks(cls, values: np.ndarray) -> Self:
+        largest = maximum_filter1d(np.nan_to_num(values), THESIS_WINDOW, origin=-THESIS_WINDOW // 2)
+        firsts = np.flatnonzero(~np.isnan(values[: max(len(values) - THESIS_WINDOW, 0) + 1]))
+        firsts = firsts if len(firsts) else np.zeros(1, np.int64)
+        return cls(firsts, THESIS_WINDOW, largest[firsts])
+
+    def mean_where(self, crossing: np.ndarray) -> float:
+        marked = np.r_[0, np.cumsum(crossing)]
+        overlaps = marked[np.minimum(self.firsts + self.span, len(crossing))] > marked[self.firsts]
+        return float(self.largest[overlaps].mean() if overlaps.any() else self.largest.mean())
+
+
+@dataclass(frozen=True)
+class ModelOutput:
+    start: int
+    probabilities: np.ndarray
+    embeddings: np.ndarray
+    edges: np.ndarray
+    """[edges, 2]: the tick of each, and the width of its interval."""
+    own_windows: WindowMaxima | None = None
+    """The entropy of a model whose windows are as short as the thesis's."""
+
+    @cached_property
+    def crossing(self) -> np.ndarray:
+        return np.isin(np.nan_to_num(self.probabilities).argmax(1), BOUNDARIES)
+
+    @cached_property
+    def entropy(self) -> WindowMaxima:
+        return self.own_windows or WindowMaxima.of_ticks(entr(self.probabilities).sum(1))
+
+    def summary(self) -> np.ndarray:
+        shares = np.nan_to_num(self.probabilities[::EMBEDDING_STRIDE])
+        return (shares.T @ np.nan_to_num(self.embeddings) / np.maximum(shares.sum(0), 1)[:, None]).ravel()
+
+    def between(self, start: int, stop: int) -> "ModelOutput":
+        if (start, stop) == (self.start, self.start + len(self.probabilities)):
+            return self
+        rows = slice(start - self.start, stop - self.start)
+        probabilities = self.probabilities[rows].copy()
+        embeddings = self.embeddings[np.arange(rows.start, rows.stop, EMBEDDING_STRIDE) // EMBEDDING_STRIDE]
+        embeddings[np.isnan(probabilities[::EMBEDDING_STRIDE, 0])] = np.nan
+        within = (start <= self.edges[:, 0]) & (self.edges[:, 0] <= stop)
+        return ModelOutput(start, probabilities, embeddings, self.edges[within])
+
+
+def run_model(model: Model, stretch: Stretch) -> tuple[Detection, ModelOutput]:
+    batches: list[WindowPredictions] = []
+    with _Embedder(model) as embedder:
+        detection = model.annotate(stretch, on_windows=batches.append).decode()
+    firsts, own_windows = np.concatenate([batch.firsts for batch in batches]), None
+    if not model.card.framing.padded:
+        largest = np.concatenate([entr(batch.probabilities).sum(1).max(1) for batch in batches])
+        own_windows = WindowMaxima(firsts, batches[0].probabilities.shape[2], largest)
+    edges = [edge for found in detection.crossings for edge in (found.start, found.stop)]
+    widths = np.array([(edge.time, np.ptp(edge.interval(_TAIL))) for edge in edges], np.int64).reshape(-1, 2)
+    embeddings = embedder.along(firsts, detection.probabilities)
+    return detection, ModelOutput(stretch.start, detection.probabilities, embeddings, widths, own_windows)
+
+
+class _Embedder:
+    """Keeps what the last layer of any architecture reads, while the model runs over one stretch."""
+
+    def __init__(self, model: Model) -> None:
+        self._framing = model.card.framing
+        self._layers = [m for m in model.members[0].modules() if isinstance(m, nn.Linear | nn.Conv1d | nn.Conv2d)]
+        self._inputs: list[np.ndarray] = []
+
+    def __enter__(self) -> Self:
+        self._hooks = [layer.register_forward_pre_hook(self._keep_input) for layer in self._layers[-1:]]
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for hook in self._hooks:
+            hook.remove()
+
+    def _keep_input(self, layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        steps = inputs[0] if isinstance(layer, nn.Linear) else inputs[0].flatten(2).transpose(1, 2)
+        self._inputs.append(steps.reshape(len(steps), -1, steps.shape[-1]).float().cpu().numpy())
+
+    def along(self, firsts: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """One vector every `EMBEDDING_STRIDE` ticks, from the window whose middle is nearest."""
+        sampled = probabilities[::EMBEDDING_STRIDE]
+        if sum(map(len, self._inputs)) != len(firsts):  # no ordinary layer ends this network
+            return sampled
+        inputs, window = np.concatenate(self._inputs), self._framing.window
+        ticks = np.arange(len(sampled)) * EMBEDDING_STRIDE
+        nearest = np.searchsorted((firsts[1:] + firsts[:-1] + window) / 2, ticks)
+        past_steps = min(inputs.shape[1], window // self._framing.step)
+        vectors = inputs[nearest, np.clip(ticks - firsts[nearest], 0, window - 1) * past_steps // window]
+        if (channels := vectors.shape[1]) > _MOST_CHANNELS:
+            projection = np.random.default_rng(0).standard_normal((channels, _MOST_CHANNELS), np.float32)
+            vectors = vectors @ projection / np.sqrt(_MOST_CHANNELS, dtype=np.float32)
+        return np.where(np.isnan(sampled[:, :1]), np.nan, vectors)
 
 
 class WorstUncertainty(BaseModel):
@@ -97,7 +207,7 @@ class ModelPool:
     def dropout_samples(self, orbit: int, count: int) -> np.ndarray:
         context, rows = self._in_context(orbit)
         with _dropping(self.model), seeded(int(self.rng.integers(2**32))):
-            return np.stack([predict_probabilities(self.model, context)[rows] for _ in range(count)])
+            return np.stack([self.model.annotate(context).probabilities[rows] for _ in range(count)])
 
     def edge_widths(self, orbit: int) -> np.ndarray:
         return self._output(orbit).edges[:, 1]

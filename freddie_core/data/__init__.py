@@ -1,1 +1,0 @@
-"""Series become orbits, get labels and a quality check, and go into a store that feeds batches."""

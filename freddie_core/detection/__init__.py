@@ -1,1 +1,0 @@
-"""Probabilities become regions, and regions a catalogue of crossings."""

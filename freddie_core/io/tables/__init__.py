@@ -1,1 +1,0 @@
-"""Tables as users save them: delimited text, spreadsheets and Parquet."""

@@ -1,1 +1,0 @@
-"""Settings, the model, its file, and the one training loop."""

@@ -1,0 +1,1 @@
+"""A model: its inputs, its file, the one training loop, and the way from probabilities to crossings."""
