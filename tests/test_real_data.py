@@ -142,7 +142,7 @@ def test_the_test_orbits_without_a_position(checks):
 
 def test_themis_by_its_field_alone_and_with_its_plasma(checks):
     alone, with_plasma = (row.figures for row in checks.themis())
-    assert min(alone["shares"].values()) >= 0.9 and max(with_plasma["errors"]) <= 240
+    assert min(alone["shares"].values()) >= 0.9 and max(with_plasma["errors"]) <= 180
 
 
 def test_storms_at_goes(checks):

@@ -91,6 +91,11 @@ class _Gap(NamedTuple):
     after: int
     """The regions on either side."""
 
+    @property
+    def boundaries(self) -> list[Region]:
+        """Those that lie between the two."""
+        return [one for one in BOUNDARIES if min(self.before, self.after) < one < max(self.before, self.after)]
+
 
 def find_crossings(stretch: Stretch, probabilities: np.ndarray, regions: np.ndarray) -> list[DetectedCrossing]:
     """In time order."""
@@ -166,7 +171,7 @@ def _seen(
 def _hidden_in(gap: _Gap, stretch: Stretch, probabilities: np.ndarray) -> DetectedCrossing:
     """Either edge may lie anywhere in the gap."""
     start, stop, anywhere = stretch.start + gap.start, stretch.start + gap.stop, np.full(gap.stop - gap.start, 0.5)
-    crossing = Crossing(start, stop, Region((gap.before + gap.after) // 2), gap.after > gap.before, in_gap=True)
+    crossing = Crossing(start, stop, gap.boundaries[0], gap.after > gap.before, in_gap=True)
     existence = _existence(crossing, probabilities, slice(gap.start, gap.stop))
     edges = Edge(start, start, anywhere), Edge(stop, start, anywhere)
     return DetectedCrossing(crossing, *edges, existence, _cadence(stretch, gap.stop))
@@ -194,11 +199,11 @@ def _gaps(regions: np.ndarray) -> Iterator[_Gap]:
 
 
 def _hides_a_crossing(gap: _Gap, regions: np.ndarray) -> bool:
-    """Its two sides are those of one boundary, and were seen for long enough: scraps far apart say little."""
+    """One boundary lies between its two sides, which were seen for long enough: scraps far apart say little."""
     length = gap.stop - gap.start
     earlier, later = regions[max(gap.start - length, 0) : gap.start], regions[gap.stop : gap.stop + length]
     seen = int(min(np.count_nonzero(earlier == gap.before), np.count_nonzero(later == gap.after)))
-    return abs(gap.after - gap.before) == 2 and gap.before not in BOUNDARIES and seen >= min(length / 2, _SEEN_ENOUGH)
+    return len(gap.boundaries) == 1 and seen >= min(length / 2, _SEEN_ENOUGH)
 
 
 def _cut_by_near_gap(edge: Edge, outward: np.ndarray, is_start: bool) -> Edge:

@@ -2,7 +2,7 @@
 
 They are decoded from `sides`, the chance of solar wind, sheath and magnetosphere at each tick. For a model that gives
 none, the two sides are learned on the spot, from the field just before a crossing and just after it. A measured
-density has the larger say, since it resolves each tick, and the models know plasma only from simulation.
+density can overrule both, since it resolves each tick, and the models know plasma only from simulation.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from freddie_core.contracts.series import FIELD, POSITION, norm
 from freddie_core.model.crossings import DetectedCrossing, Edge
 from freddie_core.planet import Planet
 from freddie_core.recording import Stretch
-from freddie_core.regions import BOUNDARIES, UNKNOWN, Region, runs, true_runs
+from freddie_core.regions import BOUNDARIES, UNKNOWN, Region, merge_spans, runs, true_runs
 
 if TYPE_CHECKING:
     from freddie_core.model.detection import Annotation
@@ -37,11 +37,13 @@ _FARTHEST_GRAZE = 2.0  # times the mean shock's stand-off
 _LONGEST_PAUSE = {Region.SK: 3_000, Region.MP: 600}
 _PAUSE_CHANCE = 0.05  # a stay is a pause only if the model gives it so much of belonging to a crossing
 _LONGEST_STAY_SECONDS, _FEWEST_STAY_TICKS = 3_600, 16  # on one side, within a crossing
+_SHORT_HOLE = 60  # ticks, across which a scrap still has neighbours
 _RIM = 4  # how far a crossing reaches beyond its outermost passage
 
 _REFERENCE, _SHORTEST_REFERENCE = 180, 20  # on either side of a crossing
 _SMOOTHING = 5
-_DENSITY_SHARE, _CLEAR_DENSITY_RATIO = 0.7, 2.0
+_CLEAR_DENSITY_RATIO, _LEAST_DENSITY_SCATTER = 2.0, 0.2
+_SAY_OF_A_NAT, _MOST_DENSITY_SAY, _COST_BY_DENSITY = 0.05, 2.0, 1.0
 _COST_BY_FIELD = {Region.SK: 10.0, Region.MP: 20.0}
 
 
@@ -67,12 +69,13 @@ def passages_of(found: DetectedCrossing, stretch: Stretch, sides: np.ndarray | N
     else:
         inside = _inside(sides[low:high], crossing.boundary)
         far = inside if crossing.inbound else 1 - inside
-        cost = max(_PASSAGE_COST[crossing.boundary] / max(tick, 1), _LEAST_PASSAGE_COST)
-    by_density = None if crossing.graze else _far_by_density(stretch, slice(low, high), start - low, stop - low)
+        cost = _passage_cost(crossing.boundary, tick)
+    evidence = np.nan_to_num(far - 0.5)
+    by_density = None if crossing.graze else _density_evidence(stretch, slice(low, high), start - low, stop - low)
     if by_density is not None:
-        far = np.where(np.isnan(by_density), far, far + _DENSITY_SHARE * (by_density - far))
-        cost = _LEAST_PASSAGE_COST
-    evidence = np.nan_to_num(far[start - low : stop - low] - 0.5)
+        evidence += np.nan_to_num(by_density)
+        far, cost = np.where(np.isnan(by_density), far, (0.5 + evidence / 2).clip(0, 1)), _COST_BY_DENSITY
+    evidence = evidence[start - low : stop - low]
     if crossing.graze:  # it got there, however faintly
         evidence[evidence.argmax()] = _CERTAIN
     before = 0 if crossing.cut_start else -_CERTAIN
@@ -98,9 +101,15 @@ def regroup(regions: np.ndarray, annotation: Annotation) -> None:
         _join(regions, boundary, annotation.probabilities[:, boundary], _LONGEST_PAUSE[boundary] / max(planet.tick, 1))
         for start, stop in true_runs(regions == boundary):
             if sides is not None and stop - start > longest_stay:
-                _part_at_long_stays(regions, sides, slice(start, stop), longest_stay)
+                _part_at_long_stays(regions, sides, slice(start, stop), longest_stay, planet.tick)
+        if sides is not None:
+            _drop_scraps_with_no_passage(regions, sides, boundary, planet.tick)
     if planet.bow_shock:
         _drop_far_grazes(regions, annotation.stretch, planet, _FARTHEST_GRAZE * planet.bow_shock.standoff)
+
+
+def _passage_cost(boundary: Region, tick: float) -> float:
+    return max(_PASSAGE_COST[boundary] / max(tick, 1), _LEAST_PASSAGE_COST)
 
 
 def _inside(sides: np.ndarray, boundary: Region) -> np.ndarray:
@@ -163,7 +172,17 @@ def _drop_far_grazes(regions: np.ndarray, stretch: Stretch, planet: Planet, fart
                 regions[start:stop] = Region.IMF
 
 
-def _part_at_long_stays(regions: np.ndarray, sides: np.ndarray, rows: slice, longest_stay: int) -> None:
+def _drop_scraps_with_no_passage(regions: np.ndarray, sides: np.ndarray, boundary: Region, tick: float) -> None:
+    """Restless from end to end, with nothing to compare it with, a short stretch of one side looks like a crossing."""
+    for start, stop in merge_spans(true_runs(regions != UNKNOWN), _SHORT_HOLE):
+        scrap = regions[start:stop]
+        if (scrap[known := scrap != UNKNOWN] == boundary).all():
+            evidence = _inside(sides[start:stop][known], boundary) - 0.5
+            if not _changes(evidence, 0, 0, _passage_cost(boundary, tick)):
+                scrap[known] = boundary + (1 if evidence.sum() > 0 else -1)
+
+
+def _part_at_long_stays(regions: np.ndarray, sides: np.ndarray, rows: slice, longest_stay: int, tick: float) -> None:
     boundary = Region(regions[rows.start])
 
     def certain(row: int) -> float:
@@ -171,7 +190,7 @@ def _part_at_long_stays(regions: np.ndarray, sides: np.ndarray, rows: slice, lon
         return _CERTAIN * np.sign(regions[row] - boundary) if known else 0
 
     evidence, crossing = _inside(sides[rows], boundary) - 0.5, regions[rows]
-    changes = _changes(evidence, certain(rows.start - 1), certain(rows.stop), _PASSAGE_COST[boundary])
+    changes = _changes(evidence, certain(rows.start - 1), certain(rows.stop), _passage_cost(boundary, tick))
     first_side = not changes[0][1] if changes else bool(evidence.sum() > 0)
     for (start, inside), (stop, _) in pairwise([(-_RIM, first_side), *changes, (len(crossing) + _RIM, False)]):
         if stop - start > longest_stay:
@@ -196,8 +215,11 @@ def _far_by_field(found: DetectedCrossing, field: np.ndarray, start: int) -> np.
     return ((signature - before) @ axis / max((after - before) @ axis, 1e-9)).clip(0, 1)
 
 
-def _far_by_density(stretch: Stretch, rows: slice, start: int, stop: int) -> np.ndarray | None:
-    """On the same scale, for a crossing from `start` to `stop` of those rows. None if the density tells nothing."""
+def _density_evidence(stretch: Stretch, rows: slice, start: int, stop: int) -> np.ndarray | None:
+    """For the far side of a crossing from `start` to `stop` of those rows. None if the density tells nothing.
+
+    It is the likelihood ratio of the two sides, so the steadier they are and the more they differ, the more it counts.
+    """
     if "density" not in stretch.channels:
         return None
     density = stretch.values[rows, stretch.channels.index("density")]
@@ -206,8 +228,11 @@ def _far_by_density(stretch: Stretch, rows: slice, start: int, stop: int) -> np.
     if min(len(earlier), len(later)) < _SHORTEST_REFERENCE or np.isnan(level[start:stop]).mean() > 0.5:
         return None
     before, after = np.median(earlier), np.median(later)
-    is_clear = abs(after - before) > np.log(_CLEAR_DENSITY_RATIO)
-    return ((level - before) / (after - before)).clip(0, 1) if is_clear else None
+    if abs(after - before) < np.log(_CLEAR_DENSITY_RATIO):
+        return None
+    scatter = max(1.48 * np.median(np.abs(np.r_[earlier - before, later - after])), _LEAST_DENSITY_SCATTER)
+    nats = (level - (before + after) / 2) * (after - before) / scatter**2
+    return (_SAY_OF_A_NAT * nats).clip(-_MOST_DENSITY_SAY, _MOST_DENSITY_SAY)
 
 
 def _signature(field: np.ndarray) -> np.ndarray:

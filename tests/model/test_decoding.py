@@ -150,6 +150,15 @@ def test_a_crossing_within_a_gap_spans_it_and_has_no_confidence(gap):
     assert found.sureness == 0
 
 
+@pytest.mark.parametrize(("way", "gap"), [(1, slice(1_900, 2_400)), (-1, slice(900, 1_400))])
+def test_a_gap_that_reaches_into_the_shock_still_hides_the_magnetopause(way, gap):
+    probabilities = sure_of(np.repeat(range(5), [1_000, 1_000, 100, 200, 1_000])[::way])
+    probabilities[gap] = np.nan
+    found = {one.crossing.boundary.name: one.crossing for one in crossings(probabilities)}
+    assert (found["MP"].start - START, found["MP"].stop - START, found["MP"].in_gap) == (gap.start, gap.stop, True)
+    assert found["MP"].inbound == found["SK"].inbound == (way == 1)
+
+
 def test_no_crossing_is_put_between_scraps_that_lie_far_apart():
     probabilities = sure_of(np.repeat([0, 2], 1_000))
     probabilities[60:-60] = np.nan

@@ -95,6 +95,19 @@ def test_far_upstream_a_shock_is_the_solar_winds_own(km, grazes):
     assert len(found.crossings) == grazes
 
 
+@pytest.mark.parametrize(("sides", "regions"), [([(1, 900)], [2]), ([(0, 900)], [0]), ([(0, 400), (1, 500)], [1])])
+def test_a_scrap_is_a_crossing_only_if_it_holds_a_passage(sides, regions):
+    assert runs(detection([(1, 900)], sides).regions)[2].tolist() == regions
+
+
+def test_a_brief_return_of_the_density_is_a_passage_although_the_model_is_sure_of_the_other_side():
+    found = detection([(2, 1_000), (3, 200), (4, 1_000)], [(1, 1_020), (2, 1_180)], "earth")
+    density = np.repeat([28, 1.3, 11, 1.3], [1_020, 80, 3, 1_097]).astype(np.float32)
+    values, channels = np.c_[found.stretch.values, density], (*found.stretch.channels, "density")
+    found = replace(found, stretch=replace(found.stretch, values=values, channels=channels))
+    assert passages(found) == [[(1_020, True), (1_100, False), (1_103, True)]]
+
+
 def test_hours_on_one_side_part_a_crossing():
     regions, sides = [(0, 1_000), (1, 1_000), (2, 1_000)], [(0, 1_010), (1, 400), (0, 560), (1, 1_030)]
     assert len(detection(regions, sides).crossings) == 1
