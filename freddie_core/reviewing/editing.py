@@ -100,8 +100,9 @@ class Editor:
 
     def change(self, action: Edit, entry: Entry | None) -> Change:
         if isinstance(action, Mark):
-            self._check_span(action.start, action.stop)
-            return (self._add if action.action == "add" else self._no_crossing)(action.start, action.stop)
+            first, last = self._measured_around(action.start, action.stop)
+            span = max(action.start, first), min(action.stop, last)
+            return (self._add if action.action == "add" else self._no_crossing)(*span)
         assert entry
         if not entry.stands and not isinstance(action, Note | Verdict):
             raise InputError(f"this one is {entry.status}; accept it, or mark it as unsure, before you change it")
@@ -152,7 +153,9 @@ class Editor:
 
     def placed(self, entry: Entry, start: int, stop: int, graze: bool | None = None) -> Entry:
         """With all that follows from its edges renewed."""
-        self._check_span(start, stop)
+        first, last = self._measured_around(start, stop)
+        if start < first or stop > last:
+            raise InputError(f"the measurements run only from {iso(first)} to {iso(last)} here")
         graze, proposed = entry.graze if graze is None else graze, entry.proposed
         flags = [flag for flag, at in ((CUT_START, start - 1), (CUT_STOP, stop)) if not self.track.is_measured(at)]
         passages = entry.passages
@@ -259,13 +262,12 @@ class Editor:
             before, after = [*before, other], [*after, *pieces[:1], *(piece.changed(id=0) for piece in pieces[1:])]
         return Change(before, after)
 
-    def _check_span(self, start: int, stop: int) -> None:
+    def _measured_around(self, start: int, stop: int) -> Span:
         if stop <= start:
             raise InputError("the stop must come after the start")
         if not (part := self.track.part_around(start, stop)):
             raise InputError(f"nothing was measured from {iso(start)} to {iso(stop)}")
-        if start < part[0] or stop > part[1]:
-            raise InputError(f"the measurements run only from {iso(part[0])} to {iso(part[1])} here")
+        return part
 
 
 def _with_passages(entry: Entry, passages: tuple[int, ...]) -> Entry:

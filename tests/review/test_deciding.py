@@ -115,6 +115,11 @@ def test_a_stretch_with_no_crossing_rejects_proposals_but_never_what_was_confirm
     assert stretch.region == Region.IMF and client.entry(shock.id).status == "rejected"
 
 
+def test_a_view_that_begins_before_the_data_is_marked_from_where_that_begins(client):
+    stretch = client.decide("no_crossing", start=START - 500, stop=START + 500)
+    assert (stretch.start, stretch.stop) == (START, START + 500)
+
+
 def test_any_decisions_export_their_labels_and_can_be_undone_and_redone(client, served, tmp_path):
     chance, states = random.Random(0), [content(client.entries)]
     for _ in range(70):
