@@ -113,20 +113,12 @@ class _Trainer:
         if (unused := [name for name in job.asked_for if name not in used]) and not job.self_training:
             log.warning("%s chooses how far to go by itself, and does not use %s", option("from"), ", ".join(unused))
         adopt_decoder(model.to(choose_device(job.training.device)), job.training)
-        if model.card.only_simulated and not self._store.contents.simulated:  # its dates are not those of real orbits
-            model.amend(trained_on=(), training={**model.card.training, "simulated": False})
         adaptation = model.adapt(self._labelled(orbits), progress=self._progress, **given)
         self.adapted = Adapted.model_validate(adaptation, from_attributes=True)
         return adaptation.model
 
     def _labelled(self, orbits: Sequence[Orbit]) -> list[Correction]:
-        store, sides = self._store, self._store.sides
-        return [
-            Correction(
-                store.stretch(orbit), store.labels_of(orbit), None if sides is None else sides[store.rows(orbit)]
-            )
-            for orbit in orbits
-        ]
+        return [Correction.of_orbit(self._store, orbit) for orbit in orbits]
 
     def _calibrate(self, model: Model, held_out: Sequence[tuple[Model, Sequence[Orbit]]]) -> None:
         self._progress("Calibrating", 0, None)

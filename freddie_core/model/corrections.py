@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,6 +19,9 @@ from freddie_core.contracts.series import is_measured
 from freddie_core.model.detection import read_with_context
 from freddie_core.recording import Recording, Stretch, clean
 from freddie_core.regions import BOUNDARIES, UNKNOWN, common_spans, merge_spans, runs, spans_without, true_runs
+
+if TYPE_CHECKING:
+    from freddie_core.store import Orbit, Store
 
 # In ticks.
 _AROUND = 900  # on either side of a crossing, which belongs to its case
@@ -35,8 +38,16 @@ class Correction:
     regions: np.ndarray
     sides: np.ndarray | None = None
     """0 in the solar wind, 1 in the sheath and 2 in the magnetosphere, if the single passages are known."""
+    simulated: bool = False
     seen_by: WeakKeyDictionary[Any, Any] = field(default_factory=WeakKeyDictionary, repr=False, init=False)
     """What each model has made of it, so that it is computed once."""
+
+    @classmethod
+    def of_orbit(cls, store: Store, orbit: Orbit) -> Correction:
+        """Labels that are hidden hide the sides too."""
+        regions = store.labels_of(orbit)
+        sides = None if store.sides is None else np.where(regions == UNKNOWN, regions, store.sides[store.rows(orbit)])
+        return cls(store.stretch(orbit), regions, sides, store.contents.simulated)
 
     @cached_property
     def crossings(self) -> list[Span]:

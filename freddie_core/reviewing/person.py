@@ -102,7 +102,7 @@ class Rounds:
         first, is_new = run.folder / _FIRST_MODEL, not (run.folder / _STATE).exists()
         if not first.exists():
             model = load_model(settings.start_from, store.planet).to(choose_device(settings.training.device))
-            known = [Correction(store.stretch(orbit), store.labels_of(orbit)) for orbit in store.split("train")]
+            known = [Correction.of_orbit(store, orbit) for orbit in store.split("train")]
             save_model(model.adapt(known, progress=progress).model if known else model, first)
         model = load_model(first, store.planet).to(choose_device(settings.training.device))
         resources.callback((review := OpenReview(run.folder, track, model, person)).close)

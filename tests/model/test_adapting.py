@@ -53,6 +53,15 @@ def test_the_given_model_is_untouched_and_the_new_one_saves_as_it_is(shipped, ad
     assert any(start <= START + PERIOD < stop for start, stop in adapted.model.card.trained_on)
 
 
+@pytest.mark.parametrize("simulated", [False, True])
+def test_a_model_of_the_simulator_knows_which_real_time_it_has_learned_from(simulated):
+    regions = narrower(mission()[1])[LEARNED]
+    result = load_model("simulator").adapt([Correction(stretch(LEARNED), regions, simulated=simulated)], quick=True)
+    card = result.model.card
+    assert result.changed and card.only_simulated == simulated
+    assert all(START <= start and stop <= START + LEARNED.stop for start, stop in card.trained_on) != simulated
+
+
 def test_a_model_that_is_right_already_stays_as_it_was(shipped):
     own = shipped.annotate(stretch(LEARNED)).decode().regions
     result = shipped.adapt([Correction(stretch(LEARNED), own)], steps=3)

@@ -262,7 +262,7 @@ def _play(
 
 def _adapted(store: Store, learner: LearnerSettings, labelled: Sequence[Part]) -> Model:
     model = load_model(learner.start_from, store.planet).to(choose_device(learner.training.device))
-    corrections = [Correction(store.stretch(orbit), store.labels_of(orbit)) for orbit in orbits_of(labelled)]
+    corrections = [Correction.of_orbit(store, orbit) for orbit in orbits_of(labelled)]
     return model.adapt(corrections, steps=learner.training.steps).model if corrections else model
 
 
