@@ -169,6 +169,13 @@ class Wanted:
         return layout
 
 
+def _without_thousands_marks(text: pl.Series, decimal_comma: bool) -> pl.Series:
+    """Only where decimals follow, since 4,567 alone could be either."""
+    marks, point = (r"[.'\s]", ",") if decimal_comma else (r"[,'\s]", r"\.")
+    grouped = text.str.contains(rf"^[-+]?\d{{1,3}}({marks}\d{{3}})+{point}\d+$")
+    return text.str.replace_all(marks, "").zip_with(grouped, text) if grouped.any() else text
+
+
 @dataclass(frozen=True)
 class Table:
     source: str
@@ -235,6 +242,7 @@ class Table:
         column, (lowest, highest) = self.frame[role], self.stated[role].valid
         if not column.dtype.is_numeric():
             text = self.text(role).str.replace("\N{MINUS SIGN}", "-", literal=True)
+            text = _without_thousands_marks(text, self.decimal_comma)
             if self.decimal_comma:
                 self.refuse(text.str.contains(".", literal=True).to_numpy(), role, "mixes points and commas")
                 text = text.str.replace(",", ".", literal=True)

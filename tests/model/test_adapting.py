@@ -59,7 +59,7 @@ def test_a_model_of_the_simulator_knows_which_real_time_it_has_learned_from(simu
     result = load_model("simulator").adapt([Correction(stretch(LEARNED), regions, simulated=simulated)], quick=True)
     card = result.model.card
     assert result.changed and card.only_simulated == simulated
-    assert all(START <= start and stop <= START + LEARNED.stop for start, stop in card.trained_on) != simulated
+    assert all(start >= START and stop <= START + LEARNED.stop for start, stop in card.trained_on) != simulated
 
 
 def test_a_model_that_is_right_already_stays_as_it_was(shipped):

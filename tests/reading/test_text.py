@@ -28,12 +28,21 @@ def with_cell(text, row=3, column=4):
     return as_text([HEADER, *rows])
 
 
+def grouped(thousands, point):
+    marks = str.maketrans(",.", thousands + point)
+    rows = [[row[0], *(f'"{float(cell):,.3f}"'.translate(marks) for cell in row[1:])] for row in ROWS]
+    return as_text([HEADER, *rows])
+
+
 SPELLINGS = {
     "clean": CLEAN,
     "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old Mac": CLEAN.replace("\n", "\r"),
     "no last newline": CLEAN.rstrip(),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "thousands commas": grouped(",", "."),
+    "thousands points": grouped(".", ","),
+    "thousands spaces": grouped("\N{NO-BREAK SPACE}", ","),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": dated("%Y-%m-%dT%H:%M:%S").replace(",", "   "),
     "spaces, also within the time": CLEAN.replace(",", " "),

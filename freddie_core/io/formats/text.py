@@ -37,8 +37,9 @@ _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?")
 _NEWLINE, _SPACE, _COLON = b"\n :"
 _ANY_COMMENT = re.compile(rb"#(?<![^\n]#)[^\n]*")
 _COMMENT = re.compile(rb"#(?<![^\n]#)(?:[ \t#][^\n]*)?(?=\n)")
-# 4834,1 or 0,811 or 11,81 cannot be a thousands mark, as 11,811 can.
-_DECIMAL_COMMA = re.compile(r"\d{4},\d|\b0,\d|\d,(\d\d?|\d{4,})\b")
+# 4834,1 or 4.834,100 or 0,811 or 11,81 cannot be a thousands mark, as 11,811 can.
+_DECIMAL_COMMA = re.compile(r"\d[.'\s]?\d{3},\d|\b0,\d|\d,(\d\d?|\d{4,})\b")
+_WITH_A_COMMA = re.compile(r"\s*[-+]?\d+([.'\s]\d{3})*,\d+\s*")
 _SPACED_STAMP = re.compile(r" *\d{4}(\s+\d\d){5}")
 
 
@@ -181,7 +182,7 @@ def _find_dialect(name: str, lines: list[str], wanted: Wanted, heading: Heading 
 
 
 def has_decimal_commas(cells: Iterable[str]) -> bool:
-    return any(re.fullmatch(r"\s*[-+]?\d+,\d+\s*", cell) and _DECIMAL_COMMA.search(cell) for cell in cells)
+    return any(_WITH_A_COMMA.fullmatch(cell) and _DECIMAL_COMMA.search(cell) for cell in cells)
 
 
 def _under_heading(name: str, lines: list[str], opening: int, heading: Heading, wanted: Wanted) -> _Dialect:
