@@ -17,7 +17,7 @@ from freddie_core.contracts.series import (
     is_measured,
     norm,
 )
-from freddie_core.regions import true_runs
+from freddie_core.regions import runs, true_runs
 
 # All in ticks.
 FULL_CADENCE, COARSEST_CADENCE = 1.5, 64.0
@@ -45,15 +45,20 @@ def joined(*parts: Samples) -> Samples:
 
 
 def in_time_order(samples: Samples) -> Samples:
-    """Of rows with one time stamp, the fullest is kept. Sorting by value too makes row order irrelevant."""
+    """Rows with one time stamp, as when times have lost their fractions, become the mean of the fullest of them."""
     microseconds, values = samples
     if (microseconds[1:] > microseconds[:-1]).all():
         return samples
     order = np.argsort(microseconds, kind="stable")
-    if (np.diff(microseconds[order]) == 0).any():
-        order = np.lexsort((*values.T[::-1], np.isnan(values).sum(axis=1), microseconds))
-    order = order[np.r_[True, np.diff(microseconds[order]) > 0]]
-    return Samples(microseconds[order], values[order])
+    if (np.diff(microseconds[order]) > 0).all():
+        return Samples(microseconds[order], values[order])
+    missing = np.isnan(values)
+    order = np.lexsort((*missing.T, missing.sum(axis=1), microseconds))
+    microseconds, values, missing = microseconds[order], values[order], missing[order]
+    firsts, _, moments = runs(microseconds)
+    like_first = (missing == missing[firsts[np.searchsorted(moments, microseconds)]]).all(axis=1, keepdims=True)
+    sums = np.add.reduceat(np.where(like_first, values, 0), firsts, dtype=np.float64)
+    return Samples(moments, (sums / np.add.reduceat(like_first, firsts, dtype=np.int64)).astype(values.dtype))
 
 
 def cadence(time: np.ndarray) -> float:

@@ -246,3 +246,9 @@ def test_durations_beside_a_date(tmp_path):
     for date, time in ((stamps, stamps - stamps[0]), (midnight, stamps - midnight)):
         table.with_columns(DATE=date, time=time).write_parquet(tmp_path / "a.parquet")
         assert_same(read(tmp_path / "a.parquet"), part(0, 40))
+
+
+def test_rows_whose_times_have_lost_their_fractions_give_their_mean(tmp_path):
+    rows = [[row[0], *(f"{float(cell) + swing:.3f}" for cell in row[4:])] for row in ROWS for swing in (-3, 1, 2)]
+    path = write(tmp_path / "fast.csv", as_text([[HEADER[0], *HEADER[4:]], *rows]))
+    np.testing.assert_allclose(read(path, planet="mercury").values[:, 3:6], SAMPLE.values[:, 3:6], atol=2e-3)
