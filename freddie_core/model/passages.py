@@ -37,6 +37,7 @@ _FARTHEST_GRAZE = 2.0  # times the mean shock's stand-off
 _LONGEST_PAUSE = {Region.SK: 3_000, Region.MP: 600}
 _PAUSE_CHANCE = 0.05  # a stay is a pause only if the model gives it so much of belonging to a crossing
 _LONGEST_STAY_SECONDS, _FEWEST_STAY_TICKS = 3_600, 16  # on one side, within a crossing
+_LONGEST_GRAZE = {Region.SK: 1_500, Region.MP: 300}  # ticks on the far side
 _SHORT_HOLE = 60  # ticks, across which a scrap still has neighbours
 _RIM = 4  # how far a crossing reaches beyond its outermost passage
 
@@ -103,6 +104,7 @@ def regroup(regions: np.ndarray, annotation: Annotation) -> None:
             if sides is not None and stop - start > longest_stay:
                 _part_at_long_stays(regions, sides, slice(start, stop), longest_stay, planet.tick)
         if sides is not None:
+            _part_deep_grazes(regions, sides, boundary, planet.tick)
             _drop_scraps_with_no_passage(regions, sides, boundary, planet.tick)
     if planet.bow_shock:
         _drop_far_grazes(regions, annotation.stretch, planet, _FARTHEST_GRAZE * planet.bow_shock.standoff)
@@ -170,6 +172,19 @@ def _drop_far_grazes(regions: np.ndarray, stretch: Stretch, planet: Planet, fart
             time, place = np.array([(stretch.start + start) * planet.tick]), stretch.values[None, start, POSITION]
             if planet.standoff(Region.SK, time, place)[0] > farthest:
                 regions[start:stop] = Region.IMF
+
+
+def _part_deep_grazes(regions: np.ndarray, sides: np.ndarray, boundary: Region, tick: float) -> None:
+    """One that stays on the far side for long, as a quick flyby does, is two crossings."""
+    for start, stop in true_runs(regions == boundary):
+        if start == 0 or stop == len(regions) or regions[start - 1] != regions[stop] or regions[stop] == UNKNOWN:
+            continue
+        far_side = 2 * boundary - regions[stop]
+        evidence = (_inside(sides[start:stop], boundary) - 0.5) * np.sign(far_side - boundary)
+        times = [time for time, _ in _changes(evidence, -_CERTAIN, -_CERTAIN, _passage_cost(boundary, tick))]
+        there, back = max(zip(times[::2], times[1::2], strict=True), key=lambda stay: stay[1] - stay[0], default=(0, 0))
+        if back - there > _LONGEST_GRAZE[boundary]:
+            regions[start + there + _RIM : start + back - _RIM] = far_side
 
 
 def _drop_scraps_with_no_passage(regions: np.ndarray, sides: np.ndarray, boundary: Region, tick: float) -> None:

@@ -108,6 +108,13 @@ def test_a_brief_return_of_the_density_is_a_passage_although_the_model_is_sure_o
     assert passages(found) == [[(1_020, True), (1_100, False), (1_103, True)]]
 
 
+@pytest.mark.parametrize(("inside", "regions"), [(200, [2, 3, 2]), (600, [2, 3, 4, 3, 2])])
+def test_a_graze_that_stays_inside_for_minutes_is_two_crossings(inside, regions):
+    found = detection([(2, 2_000), (3, inside + 200), (2, 2_000)], [(1, 2_100), (2, inside), (1, 2_100)])
+    assert runs(found.regions)[2].tolist() == regions
+    assert [passage for own in passages(found) for passage in own] == [(2_100, True), (2_100 + inside, False)]
+
+
 def test_hours_on_one_side_part_a_crossing():
     regions, sides = [(0, 1_000), (1, 1_000), (2, 1_000)], [(0, 1_010), (1, 400), (0, 560), (1, 1_030)]
     assert len(detection(regions, sides).crossings) == 1
