@@ -80,7 +80,7 @@ JUPITER = Planet(
 
 SATURN = Planet(
     name="saturn",
-    summary="With the magnetopause of Pilkington et al. (2015) at 0.017 nPa, and a rough shock",
+    summary="With mean boundaries fitted to Cassini's crossings, as Jackman et al. (2019) list them",
     frame="KSM",
     radius=60_268.0,
     gravity=37_931_207.0,
@@ -94,8 +94,8 @@ SATURN = Planet(
         node=113.662,
         perihelion=92.599,
     ),
-    magnetopause=Magnetopause(standoff=27.4, flaring=0.67, source="Pilkington et al. 2015"),
-    bow_shock=BowShock(standoff=34.0, eccentricity=0.9),
+    magnetopause=Magnetopause(standoff=24.5, flaring=0.59),
+    bow_shock=BowShock(standoff=29.6, eccentricity=0.71),
     dipole=Dipole(moment=-21_140.0, tilt=27.0, wobble=3.0, spin=38_400.0),
     field_scale=0.4,
     strongest_field=100_000.0,

@@ -7,7 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from freddie_core.contracts import Planet, Region, runs
 from freddie_simulator.noise import Dice
-from freddie_simulator.upstream import Upstream, fast_mach, length, usual_density
+from freddie_simulator.upstream import Upstream, fast_mach, has_disc, length, usual_density
 
 _SHORTEST_STAY = 5  # ticks on one side
 _LONGEST_WITHIN = 300  # ticks on one side within a crossing
@@ -56,7 +56,7 @@ def _standoff(planet: Planet, upstream: Upstream, dice: Dice) -> np.ndarray:
         return np.maximum(standoff * pressure**-0.03, 1.03)
     along = _delayed(upstream.plasma.field[2], 100) * float(np.sign(planet.dipole.moment)) / planet.field_scale
     erosion = 1 + 0.113 * (np.tanh(1.16 * along + 1.5) - 0.9) * (planet.flow is None)
-    return np.maximum(standoff * pressure ** (-1 / 6.3) * erosion, 0.9)
+    return np.maximum(standoff * pressure ** (-1 / (5 if has_disc(planet) else 6.3)) * erosion, 0.9)
 
 
 def _sheath_width(mach: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from freddie_simulator.noise import Dice
 from freddie_simulator.regions import Scene, measure
 from freddie_simulator.scripted import Weather, scripted_whereabouts
 from freddie_simulator.tracks import GEOSTATIONARY, Track, period_of, polar_period, positions
-from freddie_simulator.upstream import length, moons_flow, solar_wind
+from freddie_simulator.upstream import has_disc, length, moons_flow, solar_wind
 
 MISSION_START = int(np.datetime64("2011-04-01", "s").astype(np.int64))
 DEFAULT_ORBITS = 50
@@ -63,8 +63,9 @@ def other_mission(planet: Planet, track: Track, orbits: int, seed: int) -> Itera
 
 
 def varied_mission(planet: Planet, orbits: int, seed: int) -> Iterator[Plan]:
-    """Pieces of any track. Circles serve where there is room for them, since only a storm reaches those."""
-    other: Track = "circle" if GEOSTATIONARY * planet.magnetopause.standoff > 2 else "ellipse"
+    """Pieces of any track. Circles, which only a storm reaches, serve where spacecraft fly them."""
+    has_room = GEOSTATIONARY * planet.magnetopause.standoff > 2 and not has_disc(planet)
+    other: Track = "circle" if has_room else "ellipse"
     tracks: list[Track] = ["ellipse", other, "ellipse", other, "ellipse", other, "ellipse", "flyby"]
     tracks = tracks if planet.bow_shock else ["flyby"]
     for number, plan in enumerate(other_mission(planet, "flyby", orbits, seed)):

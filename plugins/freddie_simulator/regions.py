@@ -10,7 +10,18 @@ import numpy as np
 from freddie_core.contracts import BowShock, Magnetopause, Planet, Region, runs
 from freddie_simulator.motion import Whereabouts
 from freddie_simulator.noise import Dice
-from freddie_simulator.upstream import Plasma, Upstream, dot, length, stagnation_field, unit, usual_density, vector
+from freddie_simulator.upstream import (
+    Plasma,
+    Upstream,
+    dot,
+    has_disc,
+    has_merged_wind,
+    length,
+    stagnation_field,
+    unit,
+    usual_density,
+    vector,
+)
 
 _SUNWARD, _NORTH = vector(1, 0, 0), vector(0, 0, 1)
 
@@ -69,11 +80,14 @@ def _about_the_shock(scene: Scene, shock: BowShock, wall: np.ndarray, balance: n
     near = np.exp(-np.abs(since) / dice.around(4, 20, 80))
     overshoot = 1 + dice.around(0.05, 0.35, 1) * vigour * near
     stirring = vigour * (1 + dice.around(0.5, 1.5, 3) * parallel) * (1 + near) * (1 - 0.5 * depth**2)
+    # A merged wind's Mach numbers are the highest, and behind such a shock the plasma tosses the field about.
+    heat = dice.around(1, 1.8, 3) if has_merged_wind(scene.planet) else 1
+    stirring *= heat
     field, squeeze = _stirred(
         strength * overshoot * draped, dice.around(0.06, 0.18, 0.45) * stirring, 0.6 if dice.varied else 0.35, dice
     )
-    if dice.happens(0.4):  # mirror modes: dips or peaks in strength, with no turning
-        mirror = dice.around(0.05, 0.15, 0.35) * dice.waves(dice.around(3, 10, 50))[0]
+    if dice.happens(0.4 * heat):  # mirror modes: dips or peaks in strength, with no turning
+        mirror = heat * dice.around(0.05, 0.15, 0.35) * dice.waves(dice.around(3, 10, 50))[0]
         field *= np.exp(mirror * (1 - parallel) * vigour * np.clip(depth + 0.5 * dice.slow(500), 0, 1))
     field *= 1 + _flux_ropes(scene)
     density = wind.density * compression * overshoot * (1 - depth * (0.55 - 0.45 * wall[0])) * squeeze
@@ -122,22 +136,29 @@ def _magnetosphere(scene: Scene, wall: np.ndarray, balance: np.ndarray) -> Plasm
     ring = usual * (dice.around(0.01, 0.05, 0.3) + dice.around(0.3, 0.8, 1.5) * storm * (0.3 + night))
     field -= polarity * ring * np.exp(-((distance / 0.6) ** 2)) * axis
     hot = sheet * night * np.minimum(distance**2, 1)
-    if has_disc := planet.dipole.spin and 2 * np.pi * planet.nose_distance / planet.dipole.spin > planet.flow_speed / 2:
-        # A fast rotator flings its plasma into a disc, whose field points outwards and is swept back.
-        outwards = unit(np.array([x + 0.4 * y, y - 0.4 * x, 0 * x]))
-        disc = dice.around(0.1, 0.35, 0.8) * usual * distance / (distance**2 + 0.03)
-        field -= polarity * disc * lobe * outwards * (0.4 + 0.6 * night)
-        hot = np.maximum(hot, sheet * np.minimum(distance, 1))
+    if has_disc(planet):
+        # Its field points outwards and is swept back, and in its thin sheet little of the dipole's is left.
+        height *= dice.around(1, 2.5, 5) / (0.5 + distance**2)
+        sheet, outwards = np.exp(-np.minimum(height**2, 50)), unit(np.array([x + 0.4 * y, y - 0.4 * x, 0 * x]))
+        disc = dice.around(0.2, 0.5, 1) * usual * distance / (distance**2 + 0.03)
+        field *= 1 - dice.around(0.2, 0.6, 0.9) * np.minimum(distance / 0.4, 1) ** 2 * np.sqrt(sheet)
+        field -= polarity * disc * np.tanh(height) * outwards * (0.6 + 0.4 * night)
+        # Blobs of it drift through the cushion that lies before the magnetopause.
+        blobs = dice.pulses(dice.around(60, 200, 1_000), dice.around(3, 10, 40)) * np.minimum(distance, 1) ** 2
+        hot = np.maximum(np.maximum(hot, blobs), sheet * np.minimum(2 * distance, 1))
 
     # Towards the magnetopause the field comes to lie along it, and to balance the pressure outside.
     within = np.maximum(-scene.where.past_magnetopause, 0)
     edge = np.exp(-within / 0.2)
     along = unit(field - edge * dot(field, wall) * wall)
-    beta = dice.around(0.02, 0.2, 1) * (1 + 3 * hot + 4 * bool(has_disc))
+    beta = dice.around(0.02, 0.2, 1) * (1 + 3 * hot + 4 * has_disc(planet))
     field = along * length(field) * (balance / np.sqrt(1 + beta) / length(field)) ** edge
     cusp = np.exp(-(((dot(unit(scene.place), axis) ** 2 - 0.85) / 0.08) ** 2)) * (1 - night) * np.exp(-within / 0.5)
     layer = np.exp(-within / dice.around(0.006, 0.03, 0.12)) * np.clip(0.6 + 0.5 * dice.slow(60), 0, 1)
     field *= 1 + _flux_ropes(scene) - dice.around(0.1, 0.3, 0.6) * cusp * (0.5 + dice.pulses(25, 3))
+
+    if has_disc(planet):
+        field *= 1 - dice.around(0.2, 0.6, 0.9) * hot * edge**0.3
 
     bursts = np.exp(0.7 * dice.slow(150))
     unrest = dice.around(0.003, 0.012, 0.04) * (1 + storm + 1.5 * edge**2) + dice.around(0.03, 0.1, 0.25) * (
@@ -189,10 +210,13 @@ def _about_a_moon(scene: Scene) -> tuple[Plasma, Plasma]:
     pile_up = 1 + dice.around(0.03, 0.12, 0.3) * near * unit(place)[0]
     outside = flow.field * pile_up + dice.rng.uniform(0, 0.7) * dipole + dice.rng.uniform(-0.3, 0.4) * near * bend
     inside = flow.field * dice.around(0.6, 0.85, 1.05) + dice.around(1, 1.1, 1.4) * dipole + bend
-    layer = dice.around(0.01, 0.04, 0.12) * np.exp(-np.abs(beyond) / dice.around(0.02, 0.07, 0.25))
+    # Where the two fields oppose each other they reconnect, and stir both sides far more.
+    opposed = np.maximum(-dot(unit(outside), unit(inside)), 0)
+    layer = dice.around(0.01, 0.05, 0.25) + dice.around(0.03, 0.15, 0.5) * opposed
+    layer *= np.exp(-np.abs(beyond) / np.where(beyond > 0, *(dice.around(0.02, 0.08, 0.3) for _ in range(2))))
     level = dice.around(0.002, 0.008, 0.03) * scene.upstream.pressure
     outside, squeeze = _stirred(outside, level + layer, 0.5, dice)
-    quiet = dice.around(0.001, 0.004, 0.015) + layer
+    quiet = dice.around(0.001, 0.004, 0.04) + dice.around(0.3, 0.7, 1) * layer
     inside += length(flow.field) * quiet * dice.turbulence(dice.around(10, 50, 300), dice.around(1.5, 2, 2.8), 3)
     slowed = flow.speed * (1 - 0.5 * near * np.abs(unit(place)[0]))
     density, speed = flow.density * dice.around(0.2, 1, 10), flow.speed * dice.around(0.1, 0.2, 0.4)

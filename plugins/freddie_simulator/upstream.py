@@ -10,6 +10,8 @@ from freddie_simulator.noise import Dice
 _DENSITY_AT_1_AU = 6.0  # ions per cm^3
 _SOUND_MACH = 8.0
 _WEAKEST_MACH = 1.35
+_STREAMS_MERGE = 3.0  # AU
+_DAY = 86_400
 
 
 class Plasma(NamedTuple):
@@ -57,6 +59,17 @@ def stagnation_field(planet: Planet) -> float:
     return float(0.061 * np.sqrt(usual_density(planet)) * planet.flow_speed)
 
 
+def has_disc(planet: Planet) -> bool:
+    """A fast rotator flings its plasma into a disc, which inflates its magnetosphere and makes it soft."""
+    spin = planet.dipole and planet.dipole.spin
+    return bool(spin and 2 * np.pi * planet.nose_distance / spin > planet.flow_speed / 2)
+
+
+def has_merged_wind(planet: Planet) -> bool:
+    """So far from the Sun, fast streams have swept the wind into compressions with near voids between."""
+    return planet.orbit.semi_major_axis > _STREAMS_MERGE
+
+
 def fast_mach(field: np.ndarray | float, density: np.ndarray | float, speed: np.ndarray | float) -> np.ndarray:
     alfven = speed * np.sqrt(density) / (21.8 * field)
     return np.maximum((alfven**-2 + _SOUND_MACH**-2) ** -0.5, _WEAKEST_MACH)
@@ -82,6 +95,9 @@ def solar_wind(planet: Planet, sun_distance: float, stormy: bool, dice: Dice) ->
     density = usual_density(planet) * dice.around(0.35, 1, 3) * dice.around(2.5, 5, 8) ** storm / sun_distance**2
     density *= np.exp(0.2 * dice.slow(3_000) - contrast + (dice.around(0.03, 0.1, 0.35) + 0.4 * storm) * jumps[4])
     speed = planet.flow_speed * dice.around(0.75, 1, 1.6) * dice.around(1.3, 1.6, 2) ** storm * (1 + 0.02 * jumps[5])
+    if has_merged_wind(planet):
+        squeeze = np.exp(0.8 * dice.steps(2 * _DAY / planet.tick, dice.around(3, 100, 1_000))[0])
+        field, density = field * squeeze**0.6 * np.exp(0.2 * dice.slow(150)), density * squeeze
     pressure = density / usual_density(planet) * (speed / planet.flow_speed) ** 2
     return Upstream(Plasma(field * unit(direction), density, speed), pressure, storm)
 
