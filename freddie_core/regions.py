@@ -27,6 +27,11 @@ def region_name(label: int) -> str:
     return GAP if label == UNKNOWN else NAMES[label]
 
 
+def sides_outside_crossings(regions: np.ndarray) -> np.ndarray:
+    """0 upstream, 1 in the sheath, 2 in the magnetosphere. Crossings and `UNKNOWN`, the odd labels, are unknown."""
+    return ((regions >> 1) | -(regions & 1)).astype(np.int8, copy=False)
+
+
 def runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Start, stop and value of each maximal run of equal values."""
     if not len(values):

@@ -239,13 +239,8 @@ def score_intervals(orbits: Sequence[OrbitScore]) -> dict[str, tuple[float, floa
     return dict(zip(names, zip(low, high, strict=True), strict=True))
 
 
-def interval_over_orbits(counts: np.ndarray) -> list[float]:
-    """A 95 % bootstrap interval, from [orbits, 5, 6]."""
-    return bootstrap(lambda drawn: macro_f1(counts[drawn].sum(0)), len(counts)).tolist()
-
-
 def interval_of_gap(first: np.ndarray, second: np.ndarray) -> list[float]:
-    """Likewise of the first's macro F1 less the second's, on the same orbits."""
+    """A 95 % interval of the first's macro F1 less the second's, on the same orbits. Each is [orbits, 5, 6]."""
     return bootstrap(lambda drawn: macro_f1(first[drawn].sum(0)) - macro_f1(second[drawn].sum(0)), len(first)).tolist()
 
 

@@ -24,10 +24,10 @@ from freddie_core import registry
 from freddie_core.contracts.progress import Progress
 from freddie_core.contracts.series import is_measured
 from freddie_core.model.calibration import fitted, judge
-from freddie_core.model.corrections import Correction, Corrections, lot_of, sides_outside_crossings
+from freddie_core.model.corrections import Correction, Corrections, lot_of
 from freddie_core.model.detection import Detection
 from freddie_core.model.stitching import annotation_of, chances_of
-from freddie_core.regions import BOUNDARIES, UNKNOWN, Region, merge_spans
+from freddie_core.regions import BOUNDARIES, UNKNOWN, Region, merge_spans, sides_outside_crossings
 from freddie_core.scores import class_f1, confusion, macro_f1
 
 if TYPE_CHECKING:

@@ -18,7 +18,16 @@ from freddie_core.contracts import Framing
 from freddie_core.contracts.series import is_measured
 from freddie_core.model.detection import read_with_context
 from freddie_core.recording import Recording, Stretch, clean
-from freddie_core.regions import BOUNDARIES, UNKNOWN, common_spans, merge_spans, runs, spans_without, true_runs
+from freddie_core.regions import (
+    BOUNDARIES,
+    UNKNOWN,
+    common_spans,
+    merge_spans,
+    runs,
+    sides_outside_crossings,
+    spans_without,
+    true_runs,
+)
 
 if TYPE_CHECKING:
     from freddie_core.store import Orbit, Store
@@ -136,10 +145,6 @@ class Corrections:
 def lot_of(tick: int) -> int:
     """A random order, in which a sample stays nearly the same as corrections are added."""
     return zlib.crc32(str(tick).encode())
-
-
-def sides_outside_crossings(regions: np.ndarray) -> np.ndarray:
-    return np.where(regions % 2, UNKNOWN, regions // 2).astype(np.int8)
 
 
 def _labels(catalogue: Catalogue, times: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

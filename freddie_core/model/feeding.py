@@ -17,7 +17,7 @@ from freddie_core.model.devices import free_memory, send
 from freddie_core.model.model import Model
 from freddie_core.model.settings import TrainingSettings, augmentations_of
 from freddie_core.plugin_options import configured
-from freddie_core.regions import BOUNDARIES, UNKNOWN, Region, runs
+from freddie_core.regions import BOUNDARIES, UNKNOWN, Region, runs, sides_outside_crossings
 from freddie_core.store import Orbit, Store
 
 _SHARE_OF_FREE_MEMORY = 0.4  # that a store may take on a GPU
@@ -146,7 +146,7 @@ class Feeder:
     def _sides(self, replay: Replay) -> np.ndarray:
         """Those that the store lists, or else those that follow from its regions. Hidden labels hide them too."""
         regions = self.store.labels.take(replay.field_rows, mode="clip")
-        sides = _sides_of(regions)
+        sides = sides_outside_crossings(regions)
         if self.store.sides is not None:
             listed = self.store.sides.take(replay.field_rows, mode="clip")
             sides = np.where((listed == UNKNOWN) | (regions == UNKNOWN), sides, listed)
@@ -191,11 +191,6 @@ def _has_graze(regions: np.ndarray) -> bool:
     return bool(((order[:-2] == order[2:]) & (order[2:] != UNKNOWN) & np.isin(order[1:-1], BOUNDARIES)).any())
 
 
-def _sides_of(regions: np.ndarray) -> np.ndarray:
-    """Unknown within crossings. Those and `UNKNOWN` are the odd labels."""
-    return (regions >> 1) | -(regions & 1)
-
-
 def _replayed(augmentation: Augmentation, draw: Draw, rng: np.random.Generator) -> Replay:
     assert augmentation.replay
     replay, framing = augmentation.replay(draw, rng), draw.framing
@@ -216,7 +211,8 @@ def _altered(
     registry.augmentations.check_shape(name, altered[1], labels.shape)
     if altered[0].sides is None or not np.array_equal(before, altered[1]):
         # It may have moved the field in time, and knows nothing of the sides.
-        return replace(altered[0], sides=_sides_of(altered[1][:, : windows.values.shape[2]])), altered[1]
+        sides = sides_outside_crossings(altered[1][:, : windows.values.shape[2]])
+        return replace(altered[0], sides=sides), altered[1]
     return altered
 
 
