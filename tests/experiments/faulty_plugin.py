@@ -35,9 +35,13 @@ def _wait_at_gate(outputs):
     return outputs
 
 
-def _meet():
-    """If the folder `nodes` exists, no training begins until one has on each of two nodes, which are their parents."""
-    if _mark("nodes").exists():
+def _meet(fault):
+    """If the folder `nodes` exists, no training begins until one has on each of two nodes, which are their parents.
+
+    One that is about to fail neither waits nor counts, since no finished trial would name its node.
+    """
+    will_fail = fault is _spoil or (fault is _die_once and not _mark("died").exists())
+    if _mark("nodes").exists() and not will_fail:
         (_mark("nodes") / str(os.getppid())).touch()
         while len(list(_mark("nodes").iterdir())) < 2:
             time.sleep(0.1)
@@ -75,7 +79,7 @@ class Network(nn.Sequential):
     def forward(self, inputs):
         assert not _spoiled, "the worker of a spoiled GPU was used again"
         if self.training and self.steps_left == FAULTY_STEP:
-            _meet()
+            _meet(self.fault)
         self.steps_left -= self.training
         outputs = super().forward(inputs)
         return self.fault(outputs) if self.training and self.steps_left == 0 else outputs
