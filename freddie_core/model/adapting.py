@@ -226,9 +226,8 @@ def _taught(model: Model, rung: _Rung, corrections: Sequence[Correction]) -> Mod
     ]
     calibration = fitted(judged, rung.detections[0].calibration)
     taught.adopt(model.planet)
-    if taught.card.only_simulated and not all(correction.simulated for correction in corrections):
-        # Its dates were not those of real orbits, and the new ones are.
-        taught.amend(trained_on=(), training={**taught.card.training, "simulated": False})
+    if not all(correction.simulated for correction in corrections):
+        taught.forget_simulated_time()
     labelled = merge_spans([span for correction in corrections for span in correction.labelled()])
     taught.add_training_time([(int(start * tick), int(stop * tick)) for start, stop in labelled])
     taught.amend(name=f"{model.card.name.removesuffix('-adapted')}-adapted", calibration=calibration)

@@ -221,6 +221,11 @@ class Model(nn.Module):
     def amend(self, **facts: Any) -> None:
         self.card = self.card.model_copy(update=facts)
 
+    def forget_simulated_time(self) -> None:
+        """Before it notes real time. Simulated orbits have the dates of real ones, which it has not seen."""
+        if self.card.only_simulated:
+            self.amend(trained_on=(), training={**self.card.training, "simulated": False})
+
     def add_training_time(self, spans: Sequence[tuple[int, int]]) -> None:
         self.amend(trained_on=tuple(merge_spans([*self.card.trained_on, *spans])))
 

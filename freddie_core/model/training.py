@@ -145,6 +145,8 @@ def _record(model: Model, feed: Feed, train: Sequence[Orbit], settings: Training
     store, card = feed.own.store, model.card
     with seeded(0):
         variety = feed.variety()
+    if not store.contents.simulated:
+        model.forget_simulated_time()
     model.add_training_time(_seconds_of(store, train))
     elsewhere = dict(card.trained_elsewhere)
     for other in (feeder.store for feeder in feed.further):

@@ -185,3 +185,12 @@ def test_reorienting_keeps_strengths_in_ratio_and_turns_only_the_outer_field(sto
     torch.testing.assert_close(strength, strength[:, :1].expand_as(strength), rtol=5e-3, atol=0)
     turned = (field[:, 2] / strength).clamp(max=1).acos() > 0.01
     assert turned[:, 0].sum() == 10 and not turned[:, -512:].any()
+
+
+def test_a_model_of_the_simulator_that_trains_on_real_orbits_has_seen_only_those(store, monkeypatch):
+    model, real = load_model("simulator"), Store(store.path)
+    monkeypatch.setattr(real, "contents", real.contents.model_copy(update={"simulated": False}))
+    assert model.card.trained_on
+    (orbit,) = train = real.split("train")[:1]
+    fit(model, real, train, [], training_settings({"steps": 1, "batch_size": 2}))
+    assert model.card.trained_on == ((orbit.start, orbit.stop),)
